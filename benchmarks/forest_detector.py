@@ -9,7 +9,8 @@ import numpy as np
 from benchmarks import pvbm
 from benchmarks.forests import trained_forest
 from benchmarks.harness import Measurement, require, threads, timed
-from odexp.core.parallel import core_count, thread_map
+from odexp.core.machine import core_count
+from odexp.core.parallel import thread_map
 from odexp.detectors.base import Detector
 from odexp.imaging.photograph import FilePhotograph
 from odexp.imaging.shapes import rasterise

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import outlined_photographs, threads
-from odexp.core.parallel import core_count
+from odexp.core.machine import core_count
 from odexp.datasets.sample import Dataset
 from odexp.detectors.forest.structured import StructuredForest
 

@@ -4,8 +4,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import Measurement, outlined_photographs, require, threads, timed
-from odexp.core.sharing import use_cache
-from odexp.imaging.field import working_field
+from odexp.imaging.field import _working_field
 from odexp.runs import schema
 from odexp.runs.cache import GB, CacheSettings
 from odexp.runs.composition import Composer
@@ -23,11 +22,10 @@ def scores(cells: list[Cell], cache: CacheSettings) -> list[object]:
     """Each cell's scores, or why it didn't apply."""
     found: list[object] = []
     for cell in cells:
-        working_field.cache_clear()
+        _working_field.cache_clear()
         result = run_task(Task(cell.config, cell.key, 0, cache, threads=1))
         require(not result.failed, f"{cell.name} failed: {result.failed}")
         found.append(result.skipped or [answer.scores for answer in result.answers])
-    use_cache(None)
     return found
 
 

@@ -12,8 +12,8 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from odexp.core.errors import InputError, OdexpError
-from odexp.core.parallel import set_thread_count
-from odexp.datasets import drions, idrid
+from odexp.core.parallel import using_threads
+from odexp.datasets.published import drions, idrid
 from odexp.datasets.sample import Dataset
 
 Result = TypeVar("Result")
@@ -58,13 +58,11 @@ def threads(count: int) -> Iterator[None]:
     """Give odexp `count` threads of its own, and hold OpenCV and BLAS at one, as its workers do."""
     before = cv2.getNumThreads()
     cv2.setNumThreads(1)
-    set_thread_count(count)
     try:
-        with threadpool_limits(1):
+        with threadpool_limits(1), using_threads(count):
             yield
     finally:
         cv2.setNumThreads(before)
-        set_thread_count(None)
 
 
 def outlined_photographs(data_root: Path) -> Dataset:

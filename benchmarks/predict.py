@@ -11,8 +11,8 @@ import pandas as pd
 
 from benchmarks import pvbm
 from benchmarks.harness import BenchmarkError, Measurement, outlined_photographs, require, timed
-from odexp.core.parallel import core_count
-from odexp.datasets import idrid_centres
+from odexp.core.machine import core_count
+from odexp.datasets.published import idrid_centres
 from odexp.datasets.sample import Sample
 
 REPEATS = 3

@@ -1,10 +1,11 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from odexp.core.sharing import use_cache
+from odexp.core.sharing import using_cache
 from tests.support import Folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -24,7 +25,8 @@ def folder(tmp_path):
     return Folder(tmp_path / "work")
 
 
-@pytest.fixture(autouse=True)
-def no_cache_left_behind():
-    yield
-    use_cache(None)
+@pytest.fixture
+def use_cache():
+    """A function that installs a cache for the rest of the test."""
+    with ExitStack() as stack:
+        yield lambda cache: stack.enter_context(using_cache(cache))

@@ -1,2 +1,2 @@
-_target_: odexp.datasets.drions.load
+_target_: odexp.datasets.published.drions.load
 path: ${data_root}/DRIONS-DB

@@ -1,2 +1,2 @@
-_target_: odexp.datasets.drishti.load
+_target_: odexp.datasets.published.drishti.load
 path: ${data_root}/Drishti-GS1_files

@@ -1,2 +1,2 @@
-_target_: odexp.datasets.idrid.load
+_target_: odexp.datasets.published.idrid.load
 path: ${data_root}/IDRiD

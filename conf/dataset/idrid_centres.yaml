@@ -1,2 +1,2 @@
-_target_: odexp.datasets.idrid_centres.load
+_target_: odexp.datasets.published.idrid_centres.load
 path: ${data_root}/IDRiD

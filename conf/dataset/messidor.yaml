@@ -1,5 +1,5 @@
 # MESSIDOR has no disc labels of its own: give masks or a table, as for dataset=folder.
-_target_: odexp.datasets.messidor.load
+_target_: odexp.datasets.published.messidor.load
 path: ${data_root}/MESSIDOR
 table: null          # a CSV or Excel file of image, x and y
 masks: null          # a folder of masks matched by stem; null is MESSIDOR/masks

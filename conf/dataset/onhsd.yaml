@@ -1,2 +1,2 @@
-_target_: odexp.datasets.onhsd.load
+_target_: odexp.datasets.published.onhsd.load
 path: ${data_root}/ONHSD

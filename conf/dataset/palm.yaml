@@ -1,2 +1,2 @@
-_target_: odexp.datasets.palm.load
+_target_: odexp.datasets.published.palm.load
 path: ${data_root}/PALM

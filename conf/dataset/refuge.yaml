@@ -1,2 +1,2 @@
-_target_: odexp.datasets.refuge.load
+_target_: odexp.datasets.published.refuge.load
 path: ${data_root}/REFUGE

@@ -16,7 +16,7 @@ _HOMES = {
     "predict": "odexp.prediction.api",
     "load_model": "odexp.runs.models",
     "load_dataset": "odexp.runs.config",
-    "Detection": "odexp.detectors.base",
+    "Detection": "odexp.detectors.detection",
     "Detector": "odexp.detectors.base",
     "Segmenter": "odexp.detectors.segmenter",
     "Sample": "odexp.datasets.sample",

@@ -7,8 +7,7 @@ from PIL import Image
 
 from odexp.cli import check
 from odexp.core.errors import SettingError
-from odexp.core.sharing import use_cache
-from odexp.datasets.audit import audit
+from odexp.datasets.checks.audit import audit
 from odexp.datasets.sample import Dataset, Labels
 from odexp.imaging import shapes
 
@@ -21,8 +20,7 @@ def run(capsys, monkeypatch, tmp_path):
         return check.run(parser.parse_intermixed_args(words)), capsys.readouterr().out
 
     monkeypatch.chdir(tmp_path)
-    yield run
-    use_cache(None)
+    return run
 
 
 FAULTS = {

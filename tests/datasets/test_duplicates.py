@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from skimage.data import retina
 
-from odexp.datasets import duplicates, idrid, synthetic
+from odexp.datasets import duplicates, synthetic
 from odexp.datasets.duplicates import related_groups
+from odexp.datasets.published import idrid
 from odexp.datasets.sample import Sample
 from odexp.imaging.photograph import ArrayPhotograph
 

@@ -7,8 +7,8 @@ from PIL import Image
 from scipy.io import savemat
 
 from odexp.core.errors import InputError
-from odexp.datasets import drions, drishti, idrid, idrid_centres, messidor, onhsd, palm, refuge
 from odexp.datasets.duplicates import related_groups
+from odexp.datasets.published import drions, drishti, idrid, idrid_centres, messidor, onhsd, palm, refuge
 from odexp.imaging import shapes
 
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from odexp.datasets import synthetic, synthetic_eye
+from odexp.datasets import synthetic
 from odexp.imaging import shapes
 
 
@@ -14,7 +14,7 @@ def test_a_seed_fixes_each_photograph_whatever_the_count():
 
 
 def test_loading_paints_nothing(monkeypatch):
-    monkeypatch.delattr(synthetic_eye, "paint")
+    monkeypatch.delattr(synthetic, "paint")
     assert len({sample.fingerprint for sample in synthetic.load(100, 2304, 1536).samples}) == 100
 
 

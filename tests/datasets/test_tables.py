@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from odexp.core.errors import InputError
-from odexp.datasets.tables import read_points, read_table
+from odexp.datasets.labels.tables import read_points, read_table
 
 EXPECTED = [("a.jpg", (1234.5, 56.0)), ("bü.jpg", (7.25, 890.0))]
 

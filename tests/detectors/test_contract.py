@@ -7,12 +7,12 @@ import pytest
 import sklearn.base
 
 from odexp.core import storage
+from odexp.core.cache import StageCache
 from odexp.core.errors import NotInstalled
 from odexp.core.fingerprint import fingerprint
-from odexp.core.parallel import set_thread_count
+from odexp.core.parallel import using_threads
 from odexp.datasets import synthetic
 from odexp.runs import schema
-from odexp.runs.cache import CacheSettings
 from odexp.runs.composition import Composer, config_groups, resolve
 
 CHEAP = {"budget.n_patches": 3000, "budget.n_trees": 2, "budget.pool_size": 600, "budget.network_steps": 3}
@@ -40,12 +40,12 @@ def answers(detector, samples):
     return [fingerprint(detection) for detection in detector.predict(samples)]
 
 
-def test_a_clone_is_unfitted_and_learns_the_same_with_any_cache(fitted, samples, tmp_path):
+def test_a_clone_is_unfitted_and_learns_the_same_with_any_cache(fitted, samples, tmp_path, use_cache):
     twin = sklearn.base.clone(fitted)
     assert not [name for name in vars(twin) if name.endswith("_")]
     assert fingerprint(twin.get_params()) == fingerprint(sklearn.base.clone(twin).get_params())
     expected = answers(fitted, samples[8:])
-    CacheSettings(tmp_path, 10**9, 0).install()
+    use_cache(StageCache(0, tmp_path, 10**9))
     twin.fit(samples[3:])  # an earlier fit must leave no trace
     for _ in ("empty", "full"):
         assert answers(twin.fit(samples[:8]), samples[8:]) == expected
@@ -54,9 +54,8 @@ def test_a_clone_is_unfitted_and_learns_the_same_with_any_cache(fitted, samples,
 def test_it_gives_the_same_answers_after_saving_and_in_any_order(fitted, samples):
     file = io.BytesIO()
     storage.save(fitted, file)
-    set_thread_count(1)
-    backwards = answers(storage.load(file), samples[8:][::-1])
-    set_thread_count(None)
+    with using_threads(1):
+        backwards = answers(storage.load(file), samples[8:][::-1])
     assert backwards[::-1] == answers(fitted, samples[8:])
 
 

@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from odexp.datasets import idrid_centres, synthetic
+from odexp.datasets import synthetic
+from odexp.datasets.published import idrid_centres
 from odexp.detectors import correlation
 from odexp.detectors.correlation import CorrelationLocator
 

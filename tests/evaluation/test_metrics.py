@@ -6,7 +6,7 @@ from skimage.draw import polygon2mask
 from sklearn.metrics import f1_score, jaccard_score
 
 from odexp.datasets.sample import Labels
-from odexp.detectors.base import Detection
+from odexp.detectors.detection import Detection
 from odexp.evaluation.metrics import boundary_distance, discrepancy, overlap_scores, score, spoke_lengths
 from odexp.imaging.frames import Frame
 from odexp.imaging.shapes import circle, ellipse

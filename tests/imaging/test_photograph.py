@@ -15,7 +15,6 @@ import tifffile
 from PIL import Image, ImageOps
 from skimage import data
 
-from odexp.core import sharing
 from odexp.core.errors import InputError
 from odexp.imaging import photograph as reader
 from odexp.imaging.frames import Frame
@@ -286,13 +285,13 @@ def test_an_array_is_copied():
     assert np.array_equal(photograph.decode().pixels, RGB)
 
 
-def test_the_fingerprint_follows_content_and_is_remembered_until_the_file_changes(saved, monkeypatch):
+def test_the_fingerprint_follows_content_and_is_remembered_until_the_file_changes(saved, monkeypatch, use_cache):
     class Store(dict):
         def fetch(self, key, compute, **_):
             return self[key] if key in self else self.setdefault(key, compute())
 
     content, digest, hashed = os.urandom(2_000_000), reader._digest, []
-    monkeypatch.setattr(sharing, "_cache", Store())
+    use_cache(Store())
     monkeypatch.setattr(reader, "_CLOCK_TICK", -1)
     monkeypatch.setattr(reader, "_digest", lambda file: hashed.append(file) or digest(file))
     first = saved(content)

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from odexp.detectors.base import Detection, Detector
+from odexp.detectors.base import Detector
+from odexp.detectors.detection import Detection
 from odexp.imaging import shapes
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 from skimage import draw
 
 from odexp.core.errors import InputError
-from odexp.detectors.base import Detection
+from odexp.detectors.detection import Detection
 from odexp.imaging import shapes
 from odexp.imaging.photograph import ArrayPhotograph, FilePhotograph
 from odexp.prediction.folder import OutputNames, read_predictions, write_predictions

@@ -9,7 +9,7 @@ from PIL import Image
 
 import odexp
 from odexp.cli.main import main
-from odexp.detectors.base import Detection
+from odexp.detectors.detection import Detection
 from odexp.detectors.forest.base import ForestSegmenter
 from odexp.detectors.lfsa.detector import CandidateClassifier
 from odexp.imaging.photograph import as_photograph

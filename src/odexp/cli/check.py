@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from odexp.core.errors import InputError
 
 if TYPE_CHECKING:
-    from odexp.datasets.audit import Overlap
+    from odexp.datasets.checks.audit import Overlap
     from odexp.datasets.sample import Dataset, Sample
 
 _OTHER_PARTS = {"idrid": "idrid_centres", "idrid_centres": "idrid"}
@@ -29,13 +29,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from odexp.datasets.audit import audit, overlap
-    from odexp.datasets.contact_sheet import require_writable, write_contact_sheet
-    from odexp.runs.cache import GB, CacheSettings
+    from odexp.core.cache import GB, StageCache
+    from odexp.core.sharing import using_cache
+
+    with using_cache(StageCache(memory_bytes=GB)):  # There is no disk cache, as a check reads every file afresh.
+        return _check(args)
+
+
+def _check(args: argparse.Namespace) -> int:
+    from odexp.datasets.checks.audit import audit, overlap
+    from odexp.datasets.checks.contact_sheet import require_writable, write_contact_sheet
     from odexp.runs.config import dataset_from_overrides
     from odexp.runs.workspace import Workspace
 
-    CacheSettings(folder=None, disk_bytes=0, memory_bytes=GB).install()  # a check reads every file afresh
     dataset = dataset_from_overrides(args.overrides)
     sheet = args.out or Workspace().mlruns / "check"
     if sheet.is_dir() or not sheet.suffix:

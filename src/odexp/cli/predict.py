@@ -31,7 +31,6 @@ def run(args: argparse.Namespace) -> int:
 
     cv2.setNumThreads(1)
     threads = parallel.thread_count()
-    parallel.set_thread_count(1)
     warnings.filterwarnings("ignore", module=r"PIL\.|pydicom\.")  # of metadata; a fault that matters gets a row
 
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,38 +1,49 @@
-"""Threads within one job. Results never depend on their number."""
+"""Run work on several threads. Results never depend on their number."""
 
-import os
-import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import Context, ContextVar, copy_context
 from typing import TypeVar
 
+from odexp.core.machine import core_count
+
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
-_limit: int | None = None
-_inside_pool = threading.local()
-
-
-def core_count() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
 
-def set_thread_count(count: int | None) -> None:
-    """Give this process its share of the cores; None is all of them."""
-    global _limit
-    _limit = count
+@contextmanager
+def using_threads(count: int | None) -> Iterator[None]:
+    """Let `thread_map` use this many threads within the block. None allows one for each core."""
+    token = _limit.set(count)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
 
 
 def thread_count() -> int:
-    return 1 if getattr(_inside_pool, "yes", False) else _limit or core_count()
+    return _limit.get() or core_count()
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Map in order, on this process's threads. Worth it where `function` releases the GIL; nested calls are serial."""
+def thread_pool(threads: int) -> ThreadPoolExecutor:
+    """Return a pool whose threads use the caller's cache, and start no further threads."""
+    return ThreadPoolExecutor(threads, initializer=_inherit, initargs=(copy_context(),))
+
+
+def _inherit(context: Context) -> None:
+    for variable, value in context.items():
+        variable.set(value)
+    _limit.set(1)
+
+
+def thread_map(function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
+    """Apply a function to each item on several threads, and keep the order. This pays where it releases the GIL."""
     items = list(items)
     threads = min(thread_count(), len(items))
     if threads <= 1:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_inside_pool, "yes", True)) as pool:
+    with thread_pool(threads) as pool:
         return list(pool.map(function, items))

@@ -1,58 +1,91 @@
-"""Stages whose results cells share. The cache itself is installed from above; without one, nothing is kept."""
+"""Mark the stages whose results the cells of a sweep share. Outside `using_cache`, nothing is kept."""
 
+import enum
 import functools
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, ParamSpec, Protocol, TypeVar
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+import numpy as np
 
 from odexp.core.fingerprint import code_fingerprint, fingerprint
 
+if TYPE_CHECKING:
+    from odexp.core.cache import StageCache
+
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
-
-class Cache(Protocol):
-    def fetch(self, key: str, compute: Callable[[], Any], *, on_disk: bool) -> Any: ...
-
-
-_cache: Cache | None = None
-
-
-def use_cache(cache: Cache | None) -> None:
-    global _cache
-    _cache = cache
+_cache: ContextVar["StageCache | None"] = ContextVar("stage_cache", default=None)
 
 
 @contextmanager
-def sharing_off() -> Iterator[None]:
-    cache = _cache
-    use_cache(None)
+def using_cache(cache: "StageCache | None") -> Iterator[None]:
+    """Keep the results of shared stages in this cache within the block. With None, nothing is kept."""
+    token = _cache.set(cache)
     try:
         yield
     finally:
-        use_cache(cache)
+        _cache.reset(token)
 
 
-def shared(stage: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Compute once per distinct arguments, across cells, workers and runs.
+def shared(stage: Callable[Arguments, Output]) -> Callable[Arguments, Output]:
+    """Compute a function once for each set of arguments, across the cells, workers and runs of a working folder.
 
-    The stage must be a pure function. Its key is its arguments and the source of its module and that module's
-    imports. It returns what `storage.save` takes, and callers must not change the result.
+    Parameters
+    ----------
+    stage : callable
+        A pure function. It takes and returns scalars, arrays, containers, dataclasses or estimators; it may also
+        take photographs and samples. Editing its module, or one that this imports, discards what was kept.
+
+    Returns
+    -------
+    callable
+        The same function. The arrays that it returns are read-only, so copy one before you change it.
+
+    Examples
+    --------
+    >>> @shared
+    ... def ramp(length):
+    ...     return np.arange(length)
+    >>> ramp(3).flags.writeable
+    False
     """
     return _through_cache(stage, on_disk=True)
 
 
-def shared_in_memory(stage: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """As `shared`, within one worker: for results that take no longer to compute than to read from disk."""
+def shared_in_memory(stage: Callable[Arguments, Output]) -> Callable[Arguments, Output]:
+    """Share a stage within one worker only, because it is as quick to compute as to read from disk."""
     return _through_cache(stage, on_disk=False)
 
 
-def _through_cache(stage: Callable[Arguments, Result], *, on_disk: bool) -> Callable[Arguments, Result]:
+def _through_cache(stage: Callable[Arguments, Output], *, on_disk: bool) -> Callable[Arguments, Output]:
+    signature = inspect.signature(stage)
+
     @functools.wraps(stage)
-    def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        if _cache is None:
-            return stage(*args, **kwargs)
-        key = fingerprint(stage.__module__, stage.__qualname__, code_fingerprint(stage.__module__), args, kwargs)
-        return _cache.fetch(f"{stage.__name__}-{key}", lambda: stage(*args, **kwargs), on_disk=on_disk)
+    def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Output:
+        cache = _cache.get()
+        if cache is None:
+            return read_only(stage(*args, **kwargs))
+        call = signature.bind(*args, **kwargs)
+        call.apply_defaults()
+        key = fingerprint(stage.__module__, stage.__qualname__, code_fingerprint(stage.__module__), call.arguments)
+        return read_only(cache.fetch(f"{stage.__name__}-{key}", lambda: stage(*args, **kwargs), on_disk=on_disk))
 
     return wrapper
+
+
+def read_only(value: Any) -> Any:
+    """Protect a value that several callers will get: lock its arrays, and copy its lists and dicts."""
+    if isinstance(value, np.ndarray):
+        value.flags.writeable = False
+    elif type(value) in (list, tuple):
+        return type(value)(map(read_only, value))
+    elif type(value) is dict:
+        return {key: read_only(item) for key, item in value.items()}
+    elif hasattr(value, "__dict__") and not callable(value) and not isinstance(value, enum.Enum):
+        for attribute in list(vars(value).values()):
+            read_only(attribute)
+    return value

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from odexp.core.errors import InputError
 from odexp.core.fingerprint import fingerprint
-from odexp.datasets.entries import Entry, MaskSettings, assemble
 from odexp.datasets.files import SPLIT_NAMES, SplitName, absolute, children, files_in, folded, note, split_of
-from odexp.datasets.matching import NameIndex, match_masks, separate_masks
+from odexp.datasets.labels.assembly import Entry, MaskSettings, assemble
+from odexp.datasets.labels.matching import NameIndex, match_masks, separate_masks
+from odexp.datasets.labels.tables import TABLE_SUFFIXES, Row, read_table
 from odexp.datasets.sample import Dataset
-from odexp.datasets.tables import TABLE_SUFFIXES, Row, read_table
 from odexp.imaging.masks import Range
 from odexp.imaging.photograph import SUFFIXES
 

@@ -1,8 +1,7 @@
 """The contract of every method: fit on labelled samples, then turn a photograph into a Detection."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 
@@ -10,43 +9,11 @@ from odexp.core.errors import InputError
 from odexp.core.estimator import Estimator
 from odexp.core.parallel import thread_map
 from odexp.datasets.sample import Sample
-from odexp.imaging.frames import Frame
+from odexp.detectors.detection import Detection
 from odexp.imaging.photograph import PhotographLike, as_photograph
-from odexp.imaging.shapes import Contour, Point, centroid
 
-
-@dataclass(frozen=True, eq=False)
-class Detection:
-    """One answer, in the photograph's own pixels. `Detection()` says that there is no disc."""
-
-    centre: Point | None = None
-    disc: Contour | None = None
-    cup: Contour | None = None
-    fovea: Point | None = None
-    eye: Literal["left", "right"] | None = None
-    confidence: float | None = None
-    """From 0 to 1."""
-    located: Point | None = None
-    """The point that a segmenter was given."""
-    window: Frame | None = None
-    """The crop that was searched for the outline."""
-    candidates: np.ndarray | None = None
-    """(n, 2) centres that were considered."""
-    candidate_scores: np.ndarray | None = None
-    """(n,), above zero where the classifier takes the candidate for a disc."""
-    reconstruction_error: float | None = None
-
-    def __post_init__(self) -> None:
-        """Points and contours may come as any sequence of numbers, and an outline implies its centre."""
-        for name in ("disc", "cup"):
-            if (contour := getattr(self, name)) is not None:
-                vars(self)[name] = np.asarray(contour, float).reshape(-1, 2)
-        if self.centre is None and self.disc is not None:
-            vars(self)["centre"] = centroid(self.disc)
-        for name in ("centre", "fovea", "located"):
-            if (point := getattr(self, name)) is not None:
-                x, y = point
-                vars(self)[name] = float(x), float(y)
+ModelSource = Annotated[str, "model"]
+"""A parameter that names a trained model: "shipped", a file's path, or a run's id, which a run turns into a path."""
 
 
 class Detector(Estimator):

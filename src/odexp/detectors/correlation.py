@@ -11,7 +11,8 @@ from annotated_types import Ge, Le
 from odexp.core.estimator import Positive
 from odexp.core.sharing import shared_in_memory
 from odexp.datasets.sample import Sample
-from odexp.detectors.base import Detection, Detector
+from odexp.detectors.base import Detector
+from odexp.detectors.detection import Detection
 from odexp.imaging.field import working_field
 from odexp.imaging.frames import Frame, View
 from odexp.imaging.photograph import Photograph

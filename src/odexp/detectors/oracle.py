@@ -5,7 +5,8 @@ from typing import ClassVar
 
 from odexp.core.errors import NotApplicable
 from odexp.datasets.sample import Sample
-from odexp.detectors.base import Detection, Detector
+from odexp.detectors.base import Detector
+from odexp.detectors.detection import Detection
 from odexp.imaging.shapes import centroid
 
 

@@ -6,8 +6,9 @@ from typing import Self
 
 from odexp.core.estimator import clone
 from odexp.datasets.sample import Sample
-from odexp.detectors.base import Detection, Detector
+from odexp.detectors.base import Detector
 from odexp.detectors.correlation import CorrelationLocator
+from odexp.detectors.detection import Detection
 from odexp.imaging.photograph import Photograph
 from odexp.imaging.shapes import Point
 

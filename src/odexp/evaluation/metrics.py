@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from odexp.datasets.sample import Labels
-from odexp.detectors.base import Detection
+from odexp.detectors.detection import Detection
 from odexp.imaging import shapes
 from odexp.imaging.frames import Frame
 from odexp.imaging.shapes import Contour

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from odexp.datasets.sample import Sample
-from odexp.detectors.base import Detection
+from odexp.detectors.detection import Detection
 from odexp.imaging.drawing import ANSWER_COLOUR, CUP_COLOUR, LABEL_COLOUR, draw
 from odexp.imaging.field import working_field
 from odexp.imaging.frames import Frame

@@ -11,9 +11,10 @@ from typing import Any
 import pandas as pd
 
 from odexp.core.parallel import thread_map
-from odexp.core.sharing import sharing_off
+from odexp.core.sharing import using_cache
 from odexp.datasets.sample import Sample
-from odexp.detectors.base import Detection, Detector
+from odexp.detectors.base import Detector
+from odexp.detectors.detection import Detection
 from odexp.detectors.segmenter import Segmenter
 from odexp.evaluation.metrics import Scores, overlap_scores, score
 
@@ -55,7 +56,7 @@ def _with_corrected_crop(segmenter: Segmenter, sample: Sample, answer: Answer) -
 def seconds_per_photograph(detector: Detector, samples: Sequence[Sample]) -> float:
     """The median time from file to answer, with nothing shared from earlier work."""
     times = []
-    with sharing_off():
+    with using_cache(None):
         for sample in samples:
             unseen = detector.as_input(Sample(copy.copy(sample.photograph), sample.labels))
             start = time.perf_counter()

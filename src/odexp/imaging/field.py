@@ -37,10 +37,14 @@ def find_field(view: View) -> Field:
     return _field(view, outline, max(_width(outline) / _COARSE_WIDTH, view.frame.step))
 
 
-@lru_cache(maxsize=8)  # a locator and its segmenter ask in turn, with or without a cache
-@shared
 def working_field(photograph: Photograph, width: int | None = WORKING_WIDTH) -> Field:
     """The field of view, scaled so that its longer side is `width` pixels; None keeps the photograph's scale."""
+    return _working_field(photograph, width)
+
+
+@lru_cache(maxsize=8)  # A locator and its segmenter ask in turn, with or without a cache.
+@shared
+def _working_field(photograph: Photograph, width: int | None) -> Field:
     decoded = photograph.decode(max(photograph.size) * _USUAL_SHARE / width if width else 1)
     outline = _outline(decoded)
     if width and decoded.frame.step > max(_width(outline) / width, 1):  # the field is a small part of the file

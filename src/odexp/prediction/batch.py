@@ -7,7 +7,7 @@ import os
 import sqlite3
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ import odexp
 from odexp.core import storage
 from odexp.core.errors import InputError, OdexpError
 from odexp.core.fingerprint import fingerprint
+from odexp.core.parallel import thread_pool
 from odexp.detectors.base import Detector
 from odexp.imaging.photograph import file_stamp
 from odexp.prediction.api import answer
@@ -83,7 +84,7 @@ class Batch:
         return counts
 
     def _in_order(self, jobs: Iterable[tuple[str, str, str]]) -> Generator[Entry, None, None]:
-        pool = ThreadPoolExecutor(self.threads)
+        pool = thread_pool(self.threads)
         waiting: deque[Future[Entry]] = deque()
         try:
             for job in jobs:

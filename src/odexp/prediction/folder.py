@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import IO
 
-from odexp.detectors.base import Detection
+from odexp.detectors.detection import Detection
 from odexp.imaging.photograph import Photograph
 from odexp.prediction.matching import read_answers
 from odexp.prediction.png import encode_mask

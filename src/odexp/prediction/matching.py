@@ -12,7 +12,7 @@ import numpy as np
 
 from odexp.core.errors import InputError
 from odexp.core.parallel import thread_map
-from odexp.detectors.base import Detection
+from odexp.detectors.detection import Detection
 from odexp.imaging import shapes
 from odexp.imaging.photograph import FilePhotograph, Photograph
 from odexp.imaging.shapes import Contour, Point

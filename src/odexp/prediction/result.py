@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from odexp.core.errors import OdexpError
-from odexp.detectors.base import Detection
+from odexp.detectors.detection import Detection
 from odexp.imaging import shapes
 from odexp.imaging.photograph import FilePhotograph, Photograph
 from odexp.imaging.shapes import Contour

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 
 from odexp.core.errors import InputError
 from odexp.datasets.sample import Sample
-from odexp.detectors.base import Detection, Detector
+from odexp.detectors.base import Detector
+from odexp.detectors.detection import Detection
 from odexp.reports.exhibits import Content
 from odexp.reports.selection import Group, at_defaults, best_groups, detector_of, within_dataset
 from odexp.runs.archive import StoredRun

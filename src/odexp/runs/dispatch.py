@@ -9,7 +9,7 @@ from functools import cached_property
 import pandas as pd
 from tqdm import tqdm
 
-from odexp.core.parallel import core_count
+from odexp.core.machine import core_count
 from odexp.datasets.sample import Sample
 from odexp.evaluation.scoring import Answer, summarise, table_row
 from odexp.runs.cache import CacheSettings

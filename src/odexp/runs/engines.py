@@ -18,7 +18,7 @@ import psutil
 
 from odexp.core.errors import OdexpError, SettingError
 from odexp.core.estimator import Count, Estimator
-from odexp.core.parallel import core_count
+from odexp.core.machine import core_count
 
 _BYTES_PER_WORKER = 2_500_000_000
 

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from odexp.core import storage
 from odexp.core.errors import InputError, NotApplicable, OdexpError
 from odexp.core.fingerprint import code_fingerprint, fingerprint
-from odexp.core.parallel import set_thread_count
+from odexp.core.parallel import using_threads
 from odexp.datasets.sample import Dataset
 from odexp.evaluation.protocols import KFold, Split
 from odexp.evaluation.scoring import Answer, answer_all, seconds_per_photograph
@@ -108,10 +108,10 @@ def _hold_libraries_to_one_thread() -> None:
 
 def run_task(task: Task) -> FoldResult:
     _hold_libraries_to_one_thread()
-    set_thread_count(task.threads)
     task.cache.install()
     try:
-        return _fit_and_score(task)
+        with using_threads(task.threads):
+            return _fit_and_score(task)
     except NotApplicable as reason:
         return FoldResult(skipped=str(reason))
     except (Exception, SystemExit) as error:

@@ -8,7 +8,8 @@ from skimage.filters import threshold_otsu
 
 from odexp.core import parallel, sharing
 from odexp.core.errors import InputError, NotApplicable, SettingError
-from odexp.datasets import idrid, synthetic
+from odexp.datasets import synthetic
+from odexp.datasets.published import idrid
 from odexp.datasets.sample import Labels, Sample
 from odexp.detectors.forest.contour import ForestContour
 from odexp.detectors.forest.pictures import example_patches
@@ -82,12 +83,11 @@ def test_smaller_forests_reuse_a_larger_ones_trees_and_equal_unshared_ones(sampl
         def fetch(self, key, compute, *, on_disk):
             return self[key] if key in self else self.setdefault(key, compute())
 
-    monkeypatch.setattr(parallel, "_limit", 1)
-    unshared = tiny(samples, max_depth=5)
-    monkeypatch.setattr(parallel, "_limit", 3)
-    monkeypatch.setattr(sharing, "_cache", cache := Cache())
-    tiny(samples, n_trees=3)
-    shared = tiny(samples, max_depth=5)
+    with parallel.using_threads(1):
+        unshared = tiny(samples, max_depth=5)
+    with parallel.using_threads(3), sharing.using_cache(cache := Cache()):
+        tiny(samples, n_trees=3)
+        shared = tiny(samples, max_depth=5)
     assert sum(key.startswith("grow_tree") for key in cache) == 3
     np.testing.assert_equal([vars(tree) for tree in shared.trees_], [vars(tree) for tree in unshared.trees_])
 

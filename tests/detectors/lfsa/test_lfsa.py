@@ -8,8 +8,8 @@ import pytest
 from odexp.core import storage
 from odexp.core.errors import NotApplicable, SettingError
 from odexp.core.fingerprint import fingerprint
-from odexp.core.sharing import use_cache
-from odexp.datasets import idrid_centres, synthetic
+from odexp.datasets import synthetic
+from odexp.datasets.published import idrid_centres
 from odexp.datasets.sample import Labels
 from odexp.detectors.lfsa.classifiers import Knn
 from odexp.detectors.lfsa.detector import Lfsa, RawPixels
@@ -30,13 +30,6 @@ class CountingCache:
         return sum(key.startswith(f"{stage}-") for key in self.results)
 
 
-@pytest.fixture(autouse=True)
-def no_cache():
-    use_cache(None)
-    yield
-    use_cache(None)
-
-
 @pytest.fixture(scope="module")
 def samples():
     drawn = synthetic.load(n_images=18, width=400, height=300).samples
@@ -54,13 +47,13 @@ def test_it_finds_unseen_synthetic_discs(detector, least, samples):
     assert detection_rate(detector.fit(samples[:12]), samples[12:]) > least  # a guess finds one in seven
 
 
-def test_it_finds_unseen_real_discs(data_root):
+def test_it_finds_unseen_real_discs(data_root, use_cache):
     samples = [sample for sample in idrid_centres.load(data_root / "IDRiD").samples if sample.split == "train"][:40]
     use_cache(CountingCache())
     assert detection_rate(Lfsa(pool_size=4000).fit(samples[::2]), samples[1::2]) >= 0.8
 
 
-def test_shared_cells_equal_unshared_ones_and_repeat_no_stage(samples):
+def test_shared_cells_equal_unshared_ones_and_repeat_no_stage(samples, use_cache):
     def grid():
         cells = [
             Lfsa(patch_size=30, n_atoms=n_atoms, dictionary=dictionary, classifier=Knn(), pool_size=400)
@@ -77,7 +70,7 @@ def test_shared_cells_equal_unshared_ones_and_repeat_no_stage(samples):
     assert cache.count("_match_block") == 2 * (4 + 5 + 4)
 
 
-def test_changed_labels_are_not_served_from_the_cache(samples):
+def test_changed_labels_are_not_served_from_the_cache(samples, use_cache):
     use_cache(CountingCache())
     RawPixels(classifier=Knn()).fit(samples[:2])
     nowhere = [replace(sample, labels=Labels((-500, -500), 1)) for sample in samples[:2]]

@@ -6,7 +6,7 @@ import pytest
 import skimage.data
 
 import odexp
-from odexp.datasets import idrid
+from odexp.datasets.published import idrid
 from odexp.detectors.network.shipped import MODEL_FILE, shipped_model
 from odexp.evaluation.scoring import answer_all
 

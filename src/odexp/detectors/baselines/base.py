@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from annotated_types import Ge, Le
 
-from odexp.detectors.base import Detection
+from odexp.detectors.detection import Detection
 from odexp.detectors.segmenter import Segmenter
 from odexp.imaging import shapes
 from odexp.imaging.field import DISC_RADIUS, WORKING_WIDTH, working_field

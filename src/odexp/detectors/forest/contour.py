@@ -8,7 +8,7 @@ from annotated_types import Ge, Le
 
 from odexp.core.estimator import Count
 from odexp.datasets.sample import Sample
-from odexp.detectors.base import Detection
+from odexp.detectors.detection import Detection
 from odexp.detectors.forest.base import ForestSegmenter, PatchSize
 from odexp.imaging import drawing, shapes
 from odexp.imaging.field import Field, working_field

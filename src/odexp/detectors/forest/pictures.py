@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from odexp.datasets.sample import Sample
-from odexp.detectors.base import Detection
+from odexp.detectors.detection import Detection
 from odexp.detectors.forest.crops import SquareCropper
 from odexp.imaging import drawing, shapes
 from odexp.imaging.field import WORKING_WIDTH, working_field

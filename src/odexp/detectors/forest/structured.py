@@ -10,7 +10,7 @@ from annotated_types import Ge, Le, MultipleOf
 from odexp.core.errors import InputError, SettingError
 from odexp.core.estimator import Positive
 from odexp.datasets.sample import Sample
-from odexp.detectors.base import Detection
+from odexp.detectors.detection import Detection
 from odexp.detectors.forest.base import ForestSegmenter
 from odexp.imaging import drawing, shapes
 from odexp.imaging.field import WORKING_WIDTH, working_field

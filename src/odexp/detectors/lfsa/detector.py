@@ -11,7 +11,8 @@ from annotated_types import Ge, Le
 from odexp.core.errors import NotApplicable, SettingError
 from odexp.core.estimator import Count, Positive, Seed, clone
 from odexp.datasets.sample import Sample
-from odexp.detectors.base import Detection, Detector
+from odexp.detectors.base import Detector
+from odexp.detectors.detection import Detection
 from odexp.detectors.lfsa.candidates import CROP_SIDE, Crops, Search, candidate_crops, find_candidates, saliency
 from odexp.detectors.lfsa.classifiers import Classifier, Svm
 from odexp.detectors.lfsa.dictionaries import Dictionary, SparseDictionary

@@ -12,7 +12,8 @@ from annotated_types import Ge, Le, Len
 from odexp.core.errors import NotInstalled
 from odexp.core.estimator import Count, Positive, Seed
 from odexp.datasets.sample import Sample
-from odexp.detectors.base import Detection, Detector
+from odexp.detectors.base import Detector
+from odexp.detectors.detection import Detection
 from odexp.detectors.network import inference, inputs
 from odexp.detectors.network.inference import Outline, Spot
 from odexp.detectors.network.inputs import FieldMap

@@ -6,10 +6,10 @@ anatomical structure annotation", Scientific Data 11, 99, 2024.
 
 from pathlib import Path
 
-from odexp.datasets.entries import Entry, assemble
 from odexp.datasets.files import SPLIT_NAMES, Publication, children, descendants, files_in, split_of
+from odexp.datasets.labels.assembly import Entry, assemble
+from odexp.datasets.labels.tables import read_table
 from odexp.datasets.sample import Dataset
-from odexp.datasets.tables import read_table
 
 PUBLICATION = Publication(
     "PALM",

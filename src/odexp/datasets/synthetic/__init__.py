@@ -7,8 +7,8 @@ from annotated_types import Ge, Le
 
 from odexp.core.estimator import Seed
 from odexp.core.fingerprint import code_fingerprint, fingerprint
-from odexp.datasets import synthetic_eye
 from odexp.datasets.sample import Dataset, Labels, Sample
+from odexp.datasets.synthetic.eye import Eye, invent, paint
 from odexp.imaging.frames import Frame, View
 from odexp.imaging.photograph import Photograph
 
@@ -18,7 +18,7 @@ Side = Annotated[int, Ge(128), Le(8192)]
 class SyntheticPhotograph(Photograph):
     """Drawn afresh at each decode, at just the scale asked for."""
 
-    def __init__(self, eye: synthetic_eye.Eye) -> None:
+    def __init__(self, eye: Eye) -> None:
         self.eye = eye
         self.name = f"synthetic/{eye.index:04d}"
 
@@ -33,14 +33,14 @@ class SyntheticPhotograph(Photograph):
     def decode(self, max_step: float = 1) -> View:
         step = max(1, int(max_step))
         frame = Frame(0, 0, step, *(-(-side // step) for side in self.size))
-        return View(synthetic_eye.paint(self.eye, frame), frame)
+        return View(paint(self.eye, frame), frame)
 
 
 def load(
     n_images: Annotated[int, Ge(2)] = 24, width: Side = 600, height: Side = 450, random_state: Seed = 0
 ) -> Dataset:
     """A larger `n_images` adds photographs and changes none."""
-    eyes = (synthetic_eye.invent(random_state, index, (width, height)) for index in range(n_images))
+    eyes = (invent(random_state, index, (width, height)) for index in range(n_images))
     samples = (
         Sample(
             SyntheticPhotograph(eye), Labels.from_outline(eye.disc, eye.cup, eye.fovea, (eye.disc, eye.second_opinion))

@@ -1,6 +1,6 @@
 """IDRiD, part C: 413 training and 103 test photographs with the centres of disc and fovea, and no outlines.
 
-Source, terms and citation are those of `odexp.datasets.idrid`. Most of that part's photographs are here too, under
+Source, terms and citation are those of the module `idrid`. Most of that part's photographs are here too, under
 other names and not always in the same split.
 """
 
@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from odexp.core.errors import InputError
-from odexp.datasets import idrid
-from odexp.datasets.entries import Entry, assemble
 from odexp.datasets.files import SPLIT_NAMES, SplitName, files_in, folded, note, split_of, words
+from odexp.datasets.labels.assembly import Entry, assemble
+from odexp.datasets.labels.tables import TABLE_SUFFIXES, Row, read_table
+from odexp.datasets.published import idrid
 from odexp.datasets.sample import Dataset
-from odexp.datasets.tables import TABLE_SUFFIXES, Row, read_table
 from odexp.imaging.photograph import FilePhotograph
 
 PUBLICATION = replace(

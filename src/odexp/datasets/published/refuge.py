@@ -6,8 +6,8 @@ methods for glaucoma assessment from fundus photographs", Medical Image Analysis
 
 from pathlib import Path
 
-from odexp.datasets.entries import Entry, MaskSettings, assemble
 from odexp.datasets.files import Publication, files_in, split_of, words
+from odexp.datasets.labels.assembly import Entry, MaskSettings, assemble
 from odexp.datasets.sample import Dataset
 
 PUBLICATION = Publication(

@@ -6,8 +6,8 @@ IEEE International Symposium on Biomedical Imaging, 2014.
 
 from pathlib import Path
 
-from odexp.datasets.entries import Entry, MaskSettings, assemble
 from odexp.datasets.files import Publication, files_in, split_of
+from odexp.datasets.labels.assembly import Entry, MaskSettings, assemble
 from odexp.datasets.sample import Dataset
 
 PUBLICATION = Publication(

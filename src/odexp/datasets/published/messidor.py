@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from odexp.core.errors import InputError
-from odexp.datasets.entries import MaskSettings, assemble
 from odexp.datasets.files import Publication, children, files_in
 from odexp.datasets.folder import list_entries
+from odexp.datasets.labels.assembly import MaskSettings, assemble
 from odexp.datasets.sample import Dataset
 from odexp.imaging.masks import Range
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from odexp.core.errors import InputError
-from odexp.datasets.entries import Entry, assemble
 from odexp.datasets.files import Publication, files_in
+from odexp.datasets.labels.assembly import Entry, assemble
 from odexp.datasets.sample import Dataset
 from odexp.imaging.shapes import Contour
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from odexp.core.errors import InputError
-from odexp.datasets.entries import Entry, assemble
 from odexp.datasets.files import Publication, files_in
+from odexp.datasets.labels.assembly import Entry, assemble
+from odexp.datasets.labels.tables import read_points
 from odexp.datasets.sample import Dataset
-from odexp.datasets.tables import read_points
 from odexp.imaging.shapes import Contour
 
 PUBLICATION = Publication(

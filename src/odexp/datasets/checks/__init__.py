@@ -1,0 +1,1 @@
+"""Look for faults in a dataset before it is used."""

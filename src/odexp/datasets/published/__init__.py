@@ -1,0 +1,1 @@
+"""Loaders of published datasets, with one module for each."""
