@@ -75,7 +75,7 @@ def test_bad_files_get_rows_and_status_1_and_nothing_heavy_is_loaded(photos, tmp
     done = subprocess.run([sys.executable, "-X", "importtime", "-m", "odexp", *words], capture_output=True, text=True)
     assert done.returncode == 1
     assert "Passed over 1 file" in done.stdout
-    assert "1 ok, 0 no_disc, 2 error" in done.stdout
+    assert "1 ok, 0 ungradable, 0 no_disc, 2 error" in done.stdout
     found, cut, huge = rows_of(tmp_path / "out")
     assert found["image"] == str(photos / "a.png")
     assert (float(found["disc_x"]), float(found["disc_y"])) == pytest.approx(DISC, abs=30)

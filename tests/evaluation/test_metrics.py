@@ -74,3 +74,39 @@ def test_overlap_is_bounded_and_agrees_with_scikit_learn(found, truth):
     scores = overlap_scores(found, truth, (80, 60))
     masks = [polygon2mask((60, 80), contour[:, ::-1]).ravel() for contour in (truth, found)]
     assert (scores["aol"], scores["dice"]) == pytest.approx((jaccard_score(*masks), f1_score(*masks)))
+
+
+def test_a_mask_is_scored_on_its_pixels_with_its_holes_and_stray_regions():
+    experts = (box(10, 10, 20, 20), box(9, 9, 22, 22))
+    truth = Labels.from_outline(box(10, 10, 20, 20), box(15, 15, 10, 10), experts=experts)
+    true_disc, true_cup = np.zeros((2, 60, 80), bool)
+    true_disc[10:30, 10:30] = true_cup[15:25, 15:25] = True
+    disc, cup = true_disc.copy(), true_cup.copy()
+    disc[11:14, 11:14] = False
+    disc[15:35, 50:60] = cup[30:34, 52:55] = True
+    clean, flawed = (
+        score(Detection.from_mask(*masks), truth, (80, 60), ("disc", "cup"))
+        for masks in ((true_disc, true_cup), (disc, cup))
+    )
+    assert (clean["dice"], clean["cup_dice"], clean["vcdr_error"]) == (1, 1, 0)
+    assert flawed["dice"] == pytest.approx(f1_score(true_disc.ravel(), disc.ravel()))
+    assert flawed["cup_dice"] == pytest.approx(f1_score(true_cup.ravel(), cup.ravel()))
+    assert flawed["vcdr_error"] == pytest.approx(14 / 25 - 0.5)
+    assert flawed["centre_error"] == pytest.approx(np.hypot(*(np.argwhere(disc).mean(axis=0) - 19.5)))
+    assert flawed["discrepancy"] > clean["discrepancy"] + 1
+    # The stray region has 60 of the 152 pixels of edge, at 25 pixels from the truth on average. The way back is 0.
+    assert clean["boundary_distance"] < 0.05
+    assert flawed["boundary_distance"] == pytest.approx(60 / 152 * 25 / 2, rel=0.06)
+
+
+def test_a_mask_of_a_scaled_crop_is_scored_in_the_photographs_pixels():
+    disc = np.zeros((8, 8), bool)
+    disc[1:5, 2:8] = True
+    found = Detection.from_mask(disc, frame=Frame(10, -5, 2.5, 8, 8))  # columns 15 to 29, and rows -3 to 6
+    assert score(found, Labels.from_outline(box(15, 0, 10, 7)), (25, 50))["dice"] == 1
+
+
+def test_an_ungradable_disc_is_scored_like_any_other():
+    truth, disc = Labels.from_outline(circle((30, 20), 10)), circle((33, 20), 10)
+    declined, given = (score(Detection(disc=disc, ungradable=flag), truth, (99, 99)) for flag in (True, False))
+    assert declined == given

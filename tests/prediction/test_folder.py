@@ -1,6 +1,7 @@
 import csv
 import io
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -52,7 +53,7 @@ def test_a_row_has_the_promised_columns_and_measures_its_mask(tmp_path):
     expected = {"image": "eyes/a.jpg", "status": "ok", "message": "", "disc_x": 40.2, "disc_y": 30.4, "fovea_x": 80.5}
     expected |= {"fovea_y": 33.0, "disc_width": 30, "disc_height": 40, "disc_area": disc.sum(), "cup_area": cup.sum()}
     expected |= {"vcdr": 17 / 40, "eye": "left", "confidence": 0.75, "mask": "masks/a.jpg.png"}
-    assert list(rows_of(tmp_path)[0].items()) == [(column, str(value)) for column, value in expected.items()]
+    assert list(rows_of(tmp_path)[0].items())[:15] == [(column, str(value)) for column, value in expected.items()]
     assert np.array_equal(Image.open(tmp_path / "masks/a.jpg.png"), 128 * disc + 127 * cup)
 
 
@@ -142,3 +143,15 @@ def test_what_could_be_misread_is_refused(text, cause, tmp_path):
     Image.new("L", (9, 8)).save(tmp_path / "small.png")
     with pytest.raises(InputError, match=cause):
         read_text(tmp_path, text, named("x/a.jpg", "y/a.jpg", "y/b.jpg"))
+
+
+def test_an_ungradable_row_has_a_centre_and_a_mask_but_no_sizes_or_ratios(tmp_path):
+    gradable = replace(FULL, vcdr_interval=(0.35, 0.5))
+    declined = replace(gradable, ungradable=True, message="the disc is blurred")
+    write_predictions(tmp_path, zip(named("a.jpg", "b.jpg"), [gradable, declined], strict=True))
+    ok, ungradable = rows_of(tmp_path)
+    assert (ok["status"], ok["vcdr_low"], ok["vcdr_high"]) == ("ok", "0.35", "0.5")
+    assert (ungradable["status"], ungradable["message"]) == ("ungradable", "the disc is blurred")
+    filled = [column for column, text in ungradable.items() if text][3:]
+    assert filled == ["disc_x", "disc_y", "fovea_x", "fovea_y", "eye", "confidence", "mask", "corrected"]
+    assert (tmp_path / ungradable["mask"]).read_bytes() == (tmp_path / ok["mask"]).read_bytes()

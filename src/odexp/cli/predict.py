@@ -28,6 +28,7 @@ def run(args: argparse.Namespace) -> int:
     from odexp.prediction.folder import TABLE
     from odexp.prediction.inputs import find_inputs
     from odexp.prediction.journal import REPORT
+    from odexp.prediction.result import STATUSES
 
     cv2.setNumThreads(1)
     threads = parallel.thread_count()
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
         print(note)
     name = "the shipped one" if args.model is None else Path(args.model).name
     counts = Batch(inputs.images, args.out, model, name, not args.no_masks, threads).run(print, _progress)
-    print(f"{counts.total()} photograph(s): {counts['ok']} ok, {counts['no_disc']} no_disc, {counts['error']} error.")
+    print(f"{counts.total()} photograph(s): {', '.join(f'{counts[s]} {s}' for s in STATUSES[::-1])}.")
     print(f"Table:  {args.out / TABLE}\nReport: {args.out / REPORT}")
     return 1 if counts["error"] else 0
 

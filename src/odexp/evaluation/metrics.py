@@ -1,14 +1,16 @@
 """One photograph's scores. A miss gets each metric's worst sensible value, so that it counts in every mean."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
 from odexp.datasets.sample import Labels
-from odexp.detectors.detection import Detection
+from odexp.detectors.detection import Detection, Region, outlines_of, pixels_in, window_around
 from odexp.imaging import shapes
 from odexp.imaging.frames import Frame
 from odexp.imaging.shapes import Contour
+from odexp.prediction.measurements import vertical_ratio
 
 Scores = dict[str, float]
 
@@ -24,39 +26,74 @@ LOWER_IS_BETTER = (
     *("crop_failure_rate", "reconstruction_error"),
 )
 N_SPOKES = 24
+_EDGE_POINTS = 128
+
+
+class _Edge(NamedTuple):
+    points: np.ndarray
+    """The corners of a closed line, as complex numbers."""
+    relative_length: float
 
 
 def score(detection: Detection, truth: Labels, size: tuple[int, int], finds: Collection[str] = ("disc",)) -> Scores:
-    """Every metric that the labels allow, on a photograph of (width, height) `size`.
+    """Compute every metric that the labels allow.
 
-    `finds` is what the method sets out to give besides a centre (disc, cup, fovea): only those can be missed.
+    A detection with a mask is scored on those pixels, with any holes and stray regions. An ungradable one is scored
+    like any other, so that declining to measure gains nothing.
+
+    Parameters
+    ----------
+    detection : Detection
+        The method's answer.
+    truth : Labels
+        The experts' labels.
+    size : (width, height)
+        The photograph's size in pixels.
+    finds : collection of {"disc", "cup", "fovea"}
+        What the method sets out to give besides a centre. Only these can be missed.
+
+    Returns
+    -------
+    dict
+        Each metric's value by its name. Distances are in the photograph's pixels.
+
+    Examples
+    --------
+    >>> truth = Labels.from_outline(shapes.circle((50, 50), 20))
+    >>> round(score(Detection(disc=shapes.circle((50, 50), 10)), truth, (100, 100))["dice"], 1)
+    0.4
     """
     scores = _location_scores(detection, truth, size, finds) | _candidate_scores(detection, truth)
     if "disc" in finds and truth.disc is not None:
-        scores |= overlap_scores(detection.disc, truth.disc, size, detection.window)
-        scores["boundary_distance"] = (
-            boundary_distance(detection.disc, truth.disc) if detection.disc is not None else 2 * truth.radius
-        )
+        disc = detection.region("disc")
+        scores |= overlap_scores(disc, truth.disc, size, detection.window)
+        scores["boundary_distance"] = 2 * truth.radius if disc is None else boundary_distance(disc, truth.disc)
         if len(truth.experts) > 1:
-            scores["discrepancy"] = discrepancy(detection.disc, truth)
+            scores["discrepancy"] = discrepancy(disc, truth)
         if "cup" in finds and truth.cup is not None:
-            scores["cup_dice"] = overlap_scores(detection.cup, truth.cup, size)["dice"]
-            ratio = shapes.vertical_ratio(detection.cup, detection.disc, size)
-            scores["vcdr_error"] = abs(ratio - shapes.vertical_ratio(truth.cup, truth.disc, size))
+            cup = detection.region("cup")
+            scores["cup_dice"] = overlap_scores(cup, truth.cup, size)["dice"]
+            scores["vcdr_error"] = abs(vcdr(cup, disc, size) - vcdr(truth.cup, truth.disc, size))
     return scores
 
 
-def overlap_scores(found: Contour | None, truth: Contour, size: tuple[int, int], window: Frame | None = None) -> Scores:
-    """Fan's Eq. 5 to 9, with FPF = FP / (FP + TN).
+def vcdr(cup: Region | None, disc: Region | None, size: tuple[int, int]) -> float:
+    """Return the vertical cup-to-disc ratio on a (width, height) photograph, or 0 if either region is missing."""
+    if cup is None or disc is None:
+        return 0.0
+    window = window_around([cup, disc], size)
+    return vertical_ratio(pixels_in(cup, window), pixels_in(disc, window))
 
-    `accuracy` and `fpf` count the background of the searched `window` (the photograph's if there is none);
+
+def overlap_scores(found: Region | None, truth: Contour, size: tuple[int, int], window: Frame | None = None) -> Scores:
+    """Compute the overlap metrics of Fan's Eq. 5 to 9, with FPF = FP / (FP + TN).
+
+    `accuracy` and `fpf` count the background of the searched `window`, or the photograph's if there is none.
     `accuracy_image` and `fpf_image` always count the photograph's.
     """
-    rows, columns = shapes.bounds(truth if found is None else np.vstack([found, truth]), size)
-    corner, box = (columns.start, rows.start), (columns.stop - columns.start, rows.stop - rows.start)
-    actual = shapes.rasterise(truth - corner, box)
-    answer = np.zeros_like(actual) if found is None else shapes.rasterise(found - corner, box)
-    tp, fp, fn = (int(np.count_nonzero(mask)) for mask in (answer & actual, answer & ~actual, actual & ~answer))
+    box = window_around([truth] if found is None else [found, truth], size)
+    marked, actual = pixels_in(found, box), pixels_in(truth, box)
+    tp, fp, fn = (int(np.count_nonzero(mask)) for mask in (marked & actual, marked & ~actual, actual & ~marked))
     scores = {"aol": tp / max(tp + fp + fn, 1), "dice": 2 * tp / max(2 * tp + fp + fn, 1), "tpf": tp / max(tp + fn, 1)}
     whole = size[0] * size[1]
     searched = whole if window is None else window.width * window.height * window.step**2
@@ -66,35 +103,48 @@ def overlap_scores(found: Contour | None, truth: Contour, size: tuple[int, int],
     return scores
 
 
-def boundary_distance(first: Contour, second: Contour) -> float:
-    """The mean distance from each outline to the other, in pixels."""
-    a, b = (_evenly_spaced(contour) for contour in (first, second))
-    return (_distance_to_outline(a, b) + _distance_to_outline(b, a)) / 2
+def boundary_distance(first: Region, second: Region) -> float:
+    """Return the mean distance from each region's edges to the other's, in pixels."""
+    a, b = _edge_points(first), _edge_points(second)
+    return (_mean_distance(a, b) + _mean_distance(b, a)) / 2
 
 
-def _evenly_spaced(contour: Contour, n_points: int = 128) -> np.ndarray:
-    """Points at equal distances along a contour, as complex numbers."""
-    closed = np.vstack([contour, contour[:1]]) @ (1, 1j)
-    length = np.concatenate([[0], np.cumsum(np.abs(np.diff(closed)))])
-    return np.interp(np.linspace(0, length[-1], n_points, endpoint=False), length, closed)
+def _edge_points(region: Region) -> list[_Edge]:
+    """Space points evenly along each edge of a region. The longest edge gets 128, and the others their share."""
+    closed = [np.vstack([outline, outline[:1]]) @ (1, 1j) for outline in outlines_of(region)]
+    distances = [np.concatenate([[0], np.cumsum(np.abs(np.diff(line)))]) for line in closed]
+    longest = max(along[-1] for along in distances)
+    edges = []
+    for line, along in zip(closed, distances, strict=True):
+        share = along[-1] / longest if longest else 1.0
+        count = max(round(_EDGE_POINTS * share), 1)
+        edges.append(_Edge(np.interp(np.linspace(0, along[-1], count, endpoint=False), along, line), share))
+    return edges
 
 
-def _distance_to_outline(points: np.ndarray, outline: np.ndarray) -> float:
-    edges = np.roll(outline, -1) - outline
-    offsets = points[:, None] - outline
-    along = np.clip((offsets * edges.conj()).real / np.maximum(np.abs(edges) ** 2, 1e-12), 0, 1)
-    return float(np.abs(offsets - along * edges).min(axis=1).mean())
+def _mean_distance(edges: list[_Edge], others: list[_Edge]) -> float:
+    """Return the distance to the nearest of the other edges, averaged over the length of these."""
+    corners = np.concatenate([other.points for other in others])
+    sides = np.concatenate([np.roll(other.points, -1) for other in others]) - corners
+    means = []
+    for edge in edges:
+        offsets = edge.points[:, None] - corners
+        along = np.clip((offsets * sides.conj()).real / np.maximum(np.abs(sides) ** 2, 1e-12), 0, 1)
+        means.append(np.abs(offsets - along * sides).min(axis=1).mean())
+    return float(np.average(means, weights=[edge.relative_length for edge in edges]))
 
 
-def discrepancy(found: Contour | None, truth: Labels) -> float:
-    """Lowell's discrepancy (Fan's Eq. 10): the mean over 24 spokes of |found - experts' mean| / (their SD + 0.5)."""
+def discrepancy(found: Region | None, truth: Labels) -> float:
+    """Return Lowell's discrepancy (Fan's Eq. 10), the mean over 24 spokes of |found - experts' mean| / (SD + 0.5)."""
     experts = np.array([spoke_lengths(outline, truth.centre) for outline in truth.experts])
-    lengths = np.zeros(N_SPOKES) if found is None else spoke_lengths(found, truth.centre)
+    lengths = np.zeros(N_SPOKES)
+    if found is not None:
+        lengths = np.max([spoke_lengths(outline, truth.centre) for outline in outlines_of(found)], axis=0)
     return float(np.mean(np.abs(lengths - experts.mean(axis=0)) / (experts.std(axis=0, ddof=1) + 0.5)))
 
 
 def spoke_lengths(contour: Contour, centre: shapes.Point) -> np.ndarray:
-    """How far from `centre` each spoke last crosses the contour, or 0. Spoke k is at k x 15 degrees, y down."""
+    """Return how far from `centre` each spoke last crosses the contour, or 0. Spoke k is at 15 k degrees, y down."""
     turned = np.exp(-2j * np.pi * np.arange(N_SPOKES) / N_SPOKES)[:, None] * ((contour - centre) @ (1, 1j))
     following = np.roll(turned, -1, axis=1)
     crosses = (turned.imag > 0) != (following.imag > 0)

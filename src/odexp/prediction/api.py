@@ -15,16 +15,18 @@ from odexp.datasets.sample import Sample
 from odexp.detectors.base import Detector
 from odexp.imaging.photograph import Photograph, PhotographLike, as_photograph
 from odexp.prediction.inputs import find_inputs
-from odexp.prediction.result import Result, image_name
+from odexp.prediction.result import Prediction, image_name
 
 ModelLike = Detector | str | PathLike[str] | None
 
 
 @overload
-def predict(source: PhotographLike, model: ModelLike = None) -> Result: ...  # type: ignore[overload-overlap]
+def predict(source: PhotographLike, model: ModelLike = None) -> Prediction: ...  # type: ignore[overload-overlap]
 @overload
-def predict(source: Iterable[PhotographLike], model: ModelLike = None) -> list[Result]: ...
-def predict(source: PhotographLike | Iterable[PhotographLike], model: ModelLike = None) -> Result | list[Result]:
+def predict(source: Iterable[PhotographLike], model: ModelLike = None) -> list[Prediction]: ...
+def predict(
+    source: PhotographLike | Iterable[PhotographLike], model: ModelLike = None
+) -> Prediction | list[Prediction]:
     """Find the optic disc in one photograph, a path or an RGB array, or in each of a list or folder, on all cores.
 
     `model` is a fitted detector, such as `odexp.load_model(run_id)`, or a file from `odexp export`; by default, the
@@ -39,14 +41,14 @@ def predict(source: PhotographLike | Iterable[PhotographLike], model: ModelLike 
     if isinstance(source, Photograph | np.ndarray | str | PathLike) or not isinstance(source, Iterable):
         return answer(detector, as_photograph(source))
 
-    def answer_or_error(item: PhotographLike) -> Result:
+    def answer_or_error(item: PhotographLike) -> Prediction:
         name = "array"
         try:
             photograph = as_photograph(item)
             name = image_name(photograph)
             return answer(detector, photograph)
         except InputError as error:
-            return Result.failure(name, error)
+            return Prediction.failure(name, error)
 
     return thread_map(answer_or_error, source)
 
@@ -65,5 +67,5 @@ def as_model(model: ModelLike) -> Detector:
     return detector
 
 
-def answer(model: Detector, photograph: Photograph) -> Result:
-    return Result.of(photograph, model.detect(Sample(photograph)))
+def answer(model: Detector, photograph: Photograph) -> Prediction:
+    return Prediction.of(photograph, model.detect(Sample(photograph)))

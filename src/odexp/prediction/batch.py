@@ -23,7 +23,7 @@ from odexp.prediction.api import answer
 from odexp.prediction.folder import TABLE, OutputNames, write_file, write_mask, write_row, write_table
 from odexp.prediction.journal import OUTPUTS, THUMBNAILS, Entry, Journal
 from odexp.prediction.report import write_report
-from odexp.prediction.result import Result
+from odexp.prediction.result import Prediction
 from odexp.prediction.thumbnails import RememberingPhotograph, thumbnail
 
 _QUEUED_PER_THREAD = 4
@@ -102,7 +102,7 @@ class Batch:
             result = answer(self.model, photograph)
             picture = thumbnail(photograph, result)
         except Exception as error:  # one file never ends the batch
-            return Entry(image, key, name, Result.failure(image, error).row() | {"mask": None}, None)
+            return Entry(image, key, name, Prediction.failure(image, error).row() | {"mask": None}, None)
         finally:
             photograph.last_view = None
         mask, preview = write_mask(self.out, name, result) if self.masks else None, f"{THUMBNAILS}/{name}.jpg"

@@ -13,7 +13,7 @@ from odexp.detectors.detection import Detection
 from odexp.imaging.photograph import Photograph
 from odexp.prediction.matching import read_answers
 from odexp.prediction.png import encode_mask
-from odexp.prediction.result import COLUMNS, Result, Row
+from odexp.prediction.result import COLUMNS, Prediction, Row
 
 TABLE, MASKS = "results.csv", "masks"
 
@@ -24,7 +24,7 @@ _LONGEST_NAME = 200  # bytes, which leaves room for a number and an ending
 
 def write_predictions(out: Path, answers: Iterable[tuple[Photograph, Detection]]) -> None:
     """Write results.csv and the masks of the answers that have an outline."""
-    results = [Result.of(photograph, detection) for photograph, detection in answers]
+    results = [Prediction.of(photograph, detection) for photograph, detection in answers]
     names = OutputNames([result.image for result in results])
     out.mkdir(parents=True, exist_ok=True)
     write_table(out / TABLE, (r.row() | {"mask": write_mask(out, names.take(r.image), r)} for r in results))
@@ -61,7 +61,7 @@ def _as_disks_compare(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def write_mask(out: Path, name: str, result: Result) -> str | None:
+def write_mask(out: Path, name: str, result: Prediction) -> str | None:
     """Returns the `mask` column."""
     if result.disc is None:
         return None
@@ -90,7 +90,7 @@ def write_row(file: IO[str], row: Row) -> None:
 
 def cells(row: Row) -> list[str]:
     """A row as text. A name that a spreadsheet would run as a formula becomes the same path, from `./`."""
-    image, *others = ("" if row[column] is None else str(row[column]) for column in COLUMNS)
+    image, *others = ("" if row.get(column) is None else str(row[column]) for column in COLUMNS)
     image = f"./{image}" if image.lstrip().startswith(("=", "+", "-", "@")) else image
     return [text.encode(errors="backslashreplace").decode() for text in (image, *others)]
 

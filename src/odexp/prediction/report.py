@@ -11,7 +11,7 @@ from odexp.prediction import thumbnails
 from odexp.prediction.folder import replacing
 from odexp.prediction.journal import REPORT, Entry, Journal
 
-_STATUSES = {"error": "error", "no_disc": "no disc", "ok": "disc found"}
+_STATUSES = {"error": "error", "no_disc": "no disc", "ungradable": "ungradable", "ok": "disc found"}
 _FACTS = {"confidence": "confidence {:.2f}", "vcdr": "vCDR {:.2f}", "eye": "{} eye", "disc_width": "{} px wide"}
 
 

@@ -1,28 +1,60 @@
-"""One photograph's answer, as a row of results.csv and as Python gets it."""
+"""A detection with its measurements: one row of results.csv, and what `odexp.predict` returns."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from odexp.core.errors import OdexpError
-from odexp.detectors.detection import Detection
-from odexp.imaging import shapes
+from odexp.detectors.detection import CUP, RIM, Detection, Window
 from odexp.imaging.photograph import FilePhotograph, Photograph
 from odexp.imaging.shapes import Contour
+from odexp.prediction.measurements import measure
 
-RIM, CUP = 128, 255
+__all__ = ["COLUMNS", "CUP", "RIM", "STATUSES", "Prediction", "Row", "absolute", "image_name"]
 
 Row = dict[str, str | float | None]
 
+STATUSES = ("error", "no_disc", "ungradable", "ok")
+"""Every status, with those that most need a look first."""
+
 
 @dataclass(frozen=True, eq=False)
-class Result:
-    """Positions are 0-based pixel centres in the photograph as displayed, and sizes are in its pixels."""
+class Prediction:
+    """What a model found in one photograph, and its measurements.
+
+    Every column of results.csv is an attribute, and is None where the table's cell is empty. Positions are 0-based
+    pixel centres in the photograph as displayed. Lengths and areas are in its pixels, and angles are in degrees.
+    docs/measurements.md defines each measurement.
+
+    Attributes
+    ----------
+    image : str
+        The photograph's absolute path, or "array".
+    status : {"ok", "ungradable", "no_disc", "error"}
+        An ungradable disc has a centre and a mask, but no sizes or ratios.
+    message : str
+        The cause of any status but "ok".
+    disc, cup : array of shape (n, 2), or None
+        The outlines, x then y.
+    mask : array of shape (height, width), or None
+        0 in the background, 128 in the rim and 255 in the cup.
+    size : (width, height)
+        The photograph's size.
+
+    Examples
+    --------
+    >>> from odexp.imaging.photograph import ArrayPhotograph
+    >>> from odexp.imaging.shapes import circle
+    >>> detection = Detection(disc=circle((50.5, 40.5), 20), cup=circle((50.5, 40.5), 10))
+    >>> prediction = Prediction.of(ArrayPhotograph(np.zeros((80, 100))), detection)
+    >>> prediction.status, prediction.disc_height, prediction.vcdr, prediction.mask.shape
+    ('ok', 40, 0.5, (80, 100))
+    """
 
     image: str
-    status: Literal["ok", "no_disc", "error"]
+    status: Literal["ok", "ungradable", "no_disc", "error"]
     message: str = ""
     disc_x: float | None = None
     disc_y: float | None = None
@@ -33,36 +65,70 @@ class Result:
     disc_area: int | None = None
     cup_area: int | None = None
     vcdr: float | None = None
-    """The cup's height over the disc's."""
     eye: Literal["left", "right"] | None = None
     confidence: float | None = None
+    vcdr_low: float | None = None
+    vcdr_high: float | None = None
+    hcdr: float | None = None
+    acdr: float | None = None
+    cup_width: int | None = None
+    cup_height: int | None = None
+    rim_superior: float | None = None
+    rim_inferior: float | None = None
+    rim_nasal: float | None = None
+    rim_temporal: float | None = None
+    isnt: bool | None = None
+    ovality: float | None = None
+    torsion: float | None = None
+    disc_fovea_distance: float | None = None
+    disc_fovea_angle: float | None = None
+    field_width: float | None = None
+    mm_per_pixel: float | None = None
+    corrected: bool = False
 
     # What is left out of the repr is no column either.
-    disc: Contour | None = field(default=None, repr=False)
-    cup: Contour | None = field(default=None, repr=False)
+    detection: Detection = field(default_factory=Detection, repr=False)
     size: tuple[int, int] = field(default=(0, 0), repr=False)
-    """The photograph's width and height."""
 
     @classmethod
-    def of(cls, photograph: Photograph, detection: Detection) -> "Result":
-        image, disc = image_name(photograph), detection.disc
-        confidence = _rounded(detection.confidence, 4)
-        centre = detection.centre
-        if centre is None:
-            return cls(image, "no_disc", "no optic disc was found", confidence=confidence, size=photograph.size)
-        fovea = (None, None) if detection.fovea is None else detection.fovea
-        x, y, fovea_x, fovea_y = (_rounded(value, 2) for value in (*centre, *fovea))
-        found = cls(image, "ok", "", x, y, fovea_x, fovea_y, eye=detection.eye, confidence=confidence)
-        return replace(found, disc=disc, cup=detection.cup, size=photograph.size)._measured()
+    def of(cls, photograph: Photograph, detection: Detection) -> "Prediction":
+        """Measure a method's answer for a photograph."""
+        values: dict[str, Any] = {
+            "confidence": _rounded(detection.confidence, 4),
+            "field_width": _rounded(detection.field_width, 1),
+        }
+        if detection.centre is None:
+            values |= {"status": "no_disc", "message": detection.message or "no optic disc was found"}
+        else:
+            values["disc_x"], values["disc_y"] = (_rounded(value, 2) for value in detection.centre)
+            values["fovea_x"], values["fovea_y"] = (_rounded(value, 2) for value in detection.fovea or (None, None))
+            values["eye"] = detection.eye
+            if detection.ungradable:
+                values |= {"status": "ungradable", "message": detection.message or "the disc can't be measured"}
+            else:
+                values |= {"status": "ok", "message": detection.message}
+                values |= measure(detection.labels(photograph.size), detection.centre, detection.fovea, detection.eye)
+                if detection.vcdr_interval is not None:
+                    values["vcdr_low"], values["vcdr_high"] = (_rounded(end, 4) for end in detection.vcdr_interval)
+        return cls(image_name(photograph), detection=detection, size=photograph.size, **values)
 
     @classmethod
-    def failure(cls, image: str, error: Exception) -> "Result":
+    def failure(cls, image: str, error: Exception) -> "Prediction":
+        """Return the row of a photograph that could not be read, or on which the method failed."""
         is_ours = isinstance(error, OdexpError)
         return cls(image, "error", str(error).removeprefix(f"{image}: ") if is_ours else repr(error))
 
     @property
+    def disc(self) -> Contour | None:
+        return self.detection.disc
+
+    @property
+    def cup(self) -> Contour | None:
+        return self.detection.cup
+
+    @property
     def mask(self) -> np.ndarray | None:
-        """(height, width) bytes: 0 background, 128 rim, 255 cup. Drawn on request; None without an outline."""
+        """Draw the whole photograph's mask. It is not kept, so that a long list of predictions stays small."""
         if self.disc is None:
             return None
         labels, window = self.mask_window()
@@ -70,47 +136,31 @@ class Result:
         mask[window] = labels
         return mask
 
-    def mask_window(self) -> tuple[np.ndarray, tuple[slice, slice]]:
-        """The part of the mask around the disc, and its rows and columns."""
-        assert self.disc is not None
-        rows, columns = window = shapes.bounds(self.disc, self.size)
-        corner, size = (columns.start, rows.start), (columns.stop - columns.start, rows.stop - rows.start)
-        disc = shapes.rasterise(self.disc - corner, size)
-        labels = disc * np.uint8(RIM)
-        if self.cup is not None:
-            labels[disc & shapes.rasterise(self.cup - corner, size)] = CUP
-        return labels, window
+    def mask_window(self) -> tuple[np.ndarray, Window]:
+        """Return the part of the mask around the disc, and its rows and columns."""
+        labels = self.detection.labels(self.size)
+        assert labels is not None
+        left, top = int(labels.frame.left), int(labels.frame.top)
+        return labels.pixels, (slice(top, top + labels.frame.height), slice(left, left + labels.frame.width))
 
     def row(self) -> Row:
-        """The columns of results.csv but `mask`, as `pandas.DataFrame` takes them."""
-        return {column: getattr(self, column) for column in COLUMNS[:-1]}
-
-    def _measured(self) -> "Result":
-        """Sizes are counted on the mask, so that the two always agree."""
-        if self.disc is None:
-            return self
-        labels, _ = self.mask_window()
-        row_peaks, has_cup = labels.max(axis=1, initial=0), self.cup is not None
-        height = int(np.count_nonzero(row_peaks))
-        return replace(
-            self,
-            disc_width=int(np.count_nonzero(labels.any(axis=0))),
-            disc_height=height,
-            disc_area=int(np.count_nonzero(labels)),
-            cup_area=int(np.count_nonzero(labels == CUP)) if has_cup else None,
-            vcdr=_rounded(np.count_nonzero(row_peaks == CUP) / max(height, 1), 4) if has_cup else None,
-        )
+        """Return the columns of results.csv, all but `mask`, as `pandas.DataFrame` takes them."""
+        return {column: getattr(self, column) for column in _ATTRIBUTES}
 
 
-COLUMNS = (*(column.name for column in fields(Result) if column.repr), "mask")
+_ATTRIBUTES = tuple(column.name for column in fields(Prediction) if column.repr)
+_MASK_PLACE = _ATTRIBUTES.index("confidence") + 1
+COLUMNS = (*_ATTRIBUTES[:_MASK_PLACE], "mask", *_ATTRIBUTES[_MASK_PLACE:])
+"""The columns of results.csv. New ones go at the end, so that programs which count columns keep working."""
 
 
 def image_name(photograph: Photograph) -> str:
+    """Return what the `image` column calls a photograph."""
     return absolute(photograph.path) if isinstance(photograph, FilePhotograph) else photograph.name
 
 
 def absolute(path: Path) -> str:
-    """A path that works from any folder, and that no spreadsheet takes for a formula. Links keep their names."""
+    """Return a path that works from any folder, and that no spreadsheet takes for a formula. Links keep their names."""
     if ".." in path.parts:
         path = path.resolve() if path.name == ".." else path.parent.resolve() / path.name
     return str(path.absolute())

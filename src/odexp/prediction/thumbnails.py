@@ -6,7 +6,7 @@ from odexp.imaging import shapes
 from odexp.imaging.drawing import ANSWER_COLOUR, CUP_COLOUR, draw, encode
 from odexp.imaging.frames import Frame, View
 from odexp.imaging.photograph import FilePhotograph
-from odexp.prediction.result import Result
+from odexp.prediction.result import Prediction
 
 WIDTH, HEIGHT = 400, 160
 _CLOSE_UP = 3.6  # disc radii
@@ -20,7 +20,7 @@ class RememberingPhotograph(FilePhotograph):
         return self.last_view
 
 
-def thumbnail(photograph: RememberingPhotograph, result: Result) -> bytes:
+def thumbnail(photograph: RememberingPhotograph, result: Prediction) -> bytes:
     """A JPEG of the whole photograph beside a close-up of the disc."""
     width, height = photograph.size
     step = max(width / (WIDTH - HEIGHT), height / HEIGHT)
