@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from odexp.core.errors import InputError
-from odexp.datasets.labels.tables import read_points, read_table
+from odexp.datasets.labels.tables import PATIENT, Column, X, Y, read_points, read_table
 
 EXPECTED = [("a.jpg", (1234.5, 56.0)), ("bü.jpg", (7.25, 890.0))]
 
@@ -16,7 +16,7 @@ def written(folder, text, name="table.csv"):
 
 
 def points(path):
-    return [(row.text["image"], row.point()) for row in read_table(path).rows]
+    return [(row.image, row.point()) for row in read_table(path, (X, Y)).rows]
 
 
 @pytest.mark.parametrize(
@@ -46,6 +46,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
         ("image,x,disc_x,y\n", "'x' and 'disc_x' could each be the x column"),
         ("a.jpg,12,13\n", "no line of headings"),
         ("", "no line of headings"),
+        ('image,x,y,note\na.jpg,1,2,"dark\nb.jpg,3,4,\n', "line 2: a quotation mark is left open"),
         ("image,x,y\nbü.jpg,1,2".encode("cp1252"), "not UTF-8"),
         ("image,x,y\na.jpg,1,2".encode("utf-16"), "not UTF-8"),
     ],
@@ -53,6 +54,18 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
 def test_an_ambiguous_or_faulty_table_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=f"table.csv.*{message}"):
         points(written(tmp_path, text))
+
+
+@pytest.mark.parametrize("text", ["path\nMüller, A/1.jpg\n", 'Cohort\nimage_id,path\n7,"Müller, A/1.jpg"\n'])
+def test_a_table_of_paths_needs_no_other_column(tmp_path, text):
+    assert [row.image for row in read_table(written(tmp_path, text)).rows] == ["Müller, A/1.jpg"]
+
+
+def test_other_columns_are_kept_as_typed(tmp_path):
+    table = read_table(written(tmp_path, "image;id;VCDR;note;note\na;007;0,5;NA\n"), [Column("vcdr", numeric=True)])
+    assert table.other_headings == ["id", "note", "note (5)"]
+    assert table.rows[0].as_typed() == {"image": "a", "id": "007", "VCDR": "0,5", "note": "NA", "note (5)": ""}
+    assert table.rows[0].number("vcdr") == 0.5
 
 
 def test_other_numbers_settle_a_thousands_mark(tmp_path):
@@ -69,7 +82,7 @@ def test_a_workbook_with_a_title_a_cover_sheet_and_merged_cells(tmp_path):
     sheet.merge_cells("D4:D5")
     book.save(tmp_path / "table.xlsx")
     assert points(tmp_path / "table.xlsx") == EXPECTED
-    assert [row.text["patient"] for row in read_table(tmp_path / "table.xlsx").rows] == ["17", "17"]
+    assert [row.text("patient") for row in read_table(tmp_path / "table.xlsx", [PATIENT]).rows] == ["17", "17"]
 
     book.copy_worksheet(sheet)
     book.save(tmp_path / "table.xlsx")

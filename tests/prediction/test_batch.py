@@ -128,7 +128,7 @@ def test_folders_are_searched_and_other_files_counted(photos, spot):
         (photos / name).write_text("BMI: 23")
     inputs = find_inputs([photos / "deep/.."])
     assert inputs.images == [str(photos / n) for n in ("20.png", "40.png", "60.png", "80.png", "deep/er/IM0001")]
-    assert inputs.passed_over == {".txt": 2, "macOS ._ companion": 1, "without an ending": 1}
+    assert inputs.passed_over == {".txt": 2, "hidden": 1, "without an ending": 1}
 
 
 def test_an_interrupted_batch_keeps_its_rows_and_is_completed(photos, run, out):

@@ -126,13 +126,13 @@ def test_a_spreadsheets_table_and_a_plain_mask_are_read(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "needs the column image"),
+        ("", "no line of headings"),
         ("image,x,y\ny/b.jpg,1,2", "disc_x"),
-        ("image,disc_x,disc_y\na.jpg,1,2", "fits both x/a.jpg and y/a.jpg"),
+        ("image,disc_x,disc_y\na.jpg,1,2", "could be x/a.jpg or y/a.jpg"),
         ("image,disc_x,disc_y\nb.jpg,1,2\nb.jpg,3,4", "both 'b.jpg' and 'b.jpg'"),
         ("image,disc_x,disc_y\nq.jpg,1,2", "no row is of any"),
         ("image,disc_x,disc_y\nb.jpg,one,2", "not a number"),
-        ("image,disc_x,disc_y\nb.jpg,1", "only one of"),
+        ("image,disc_x,disc_y\nb.jpg,1", "disc_y is missing"),
         ("image,disc_x,disc_y\nb.jpg,1,5,2,5", "more cells than headings"),
         ("image,status,mask\nb.jpg,fine,", "the status is 'fine'"),
         ("image,mask\nb.jpg,gone.png", "gone.png: can't be read"),

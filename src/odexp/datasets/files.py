@@ -1,16 +1,18 @@
-"""Finding a dataset's folders and files."""
+"""List the files in folders, and compare names in the way that people read them."""
 
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from odexp.core.errors import InputError, NotInstalled
+from odexp.core.errors import InputError
 from odexp.imaging.photograph import SUFFIXES
+
+RelativePath = Annotated[str, "relative path"]
+"""A path as the user typed it. The loader looks for it in the dataset's folder, then in the working folder."""
 
 SplitName = Literal["train", "validation", "test"]
 SPLIT_NAMES: dict[str, SplitName] = {
@@ -23,97 +25,112 @@ SPLIT_NAMES: dict[str, SplitName] = {
     "test": "test",
     "testing": "test",
 }
-_MAX_NESTING = 4
 
-
-@dataclass(frozen=True)
-class Publication:
-    """What a user must know to get a dataset."""
-
-    title: str
-    address: str
-    folder_names: tuple[str, ...]
-    """The folder's default name, then patterns of the others that it goes by."""
-    layout: tuple[str, ...]
-
-    def find(self, path: Path, *landmarks: str) -> Path:
-        """The folder that holds one of `landmarks`: `path`, a neighbour with another usual name, or one inside them."""
-        path = absolute(path)
-        level = [path]
-        if path.name == self.folder_names[0]:  # a folder that the user chose is never swapped for another
-            level += [other for pattern in self.folder_names[1:] for other in children(path.parent, pattern)]
-        for _ in range(_MAX_NESTING):
-            for folder in level:
-                if any(descendants(folder, landmark) for landmark in landmarks):
-                    return folder
-            level = [child for folder in level for child in children(folder) if child.is_dir()]
-        raise self.not_found(path)
-
-    def not_found(self, path: Path) -> NotInstalled:
-        layout = "".join(f"\n    {line}" for line in self.layout)
-        return NotInstalled(
-            f"{self.title} was not found in {path}\n"
-            f"Its publisher offers it at {self.address}\n"
-            f"Unpack it there, or point ODEXP_DATA, data_root= or dataset.path= at it. Expected layout:{layout}"
-        )
+# File managers, archivers, notebooks and network drives keep copies and thumbnails under these names.
+_HIDDEN = (".", "~$", "__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information")
 
 
 def absolute(path: Path | str) -> Path:
-    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100  (resolve() would swap links for their targets)
+    """Return a path that works from any folder. Links keep their names, unless a `..` leads out of them."""
+    path = Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises for a file called ~a.jpg)
+    if path.name == "..":
+        return path.resolve()
+    if ".." in path.parts:
+        return path.parent.resolve() / path.name
+    return path.absolute()
 
 
 def folded(text: str) -> str:
-    """Equal for names that differ only in case, or in how the system composes accents."""
+    """Return a form that is equal for names that differ only in case, or in how the system composes accents."""
     return unicodedata.normalize("NFC", text).casefold()
 
 
 def words(text: str) -> list[str]:
-    """
+    """Split a name into its words and numbers, in lower case.
+
     >>> words("REFUGE-Validation400/JPEGImages")
     ['refuge', 'validation', '400', 'jpeg', 'images']
     """
     return re.findall(r"\d+|[^\W\d_]+", folded(re.sub(r"(?<=[A-Za-z])(?=[A-Z][a-z]{2})", " ", text)))
 
 
+def split_named(name: str) -> SplitName | None:
+    """Return the last split that a name mentions, if it mentions any."""
+    return next((SPLIT_NAMES[word] for word in reversed(words(name)) if word in SPLIT_NAMES), None)
+
+
 def split_of(file: Path, root: Path) -> SplitName | None:
-    """The split that the folders between `root` and the file name, if any."""
-    folders = file.relative_to(root).parent if file.is_relative_to(root) else Path()
-    return next((SPLIT_NAMES[word] for word in reversed(words(str(folders))) if word in SPLIT_NAMES), None)
+    """Return the split that the folders between `root` and the file name, if they name one."""
+    if not file.is_relative_to(root):
+        return None
+    return split_named(str(file.relative_to(root).parent))
+
+
+def is_hidden(path: Path) -> bool:
+    return path.name.startswith(_HIDDEN)
+
+
+def walk(folder: Path, skip: Callable[[Path], bool] = is_hidden, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Yield the files at any depth in a folder, ordered by name, except the files and folders that `skip` accepts.
+
+    Links are followed, unless they lead back up the tree. A folder that can't be listed is yielded like a file.
+    """
+    real = Path(os.path.realpath(folder))
+    if real in _above:
+        return
+    try:
+        names = sorted(child.name for child in folder.iterdir())
+    except OSError:
+        yield folder
+        return
+    for name in names:
+        path = folder / name
+        if skip(path):
+            continue
+        if is_folder(path):
+            yield from walk(path, skip, (*_above, real))
+        else:
+            yield path
+
+
+def is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112  (Path's own raises where access is denied)
 
 
 def children(folder: Path, pattern: str = "*") -> list[Path]:
-    """What a folder holds under a pattern, in any case, less the litter of file managers and archivers."""
+    """Return the visible files and folders directly in a folder whose names match a pattern, in any case."""
     try:
-        names = sorted(child.name for child in folder.iterdir()) if folder.is_dir() else []
+        paths = sorted(folder.iterdir(), key=lambda path: path.name) if folder.is_dir() else []
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from error
-    wanted = (name for name in names if fnmatchcase(name.lower(), pattern.lower()))
-    return [folder / name for name in wanted if not name.startswith((".", "__MACOSX", "~$"))]
+    return [path for path in paths if fnmatchcase(path.name.lower(), pattern.lower()) and not is_hidden(path)]
 
 
 def descendants(root: Path, pattern: str) -> list[Path]:
-    """As `children`, for a pattern of several levels such as "Test*/Images"."""
+    """Return what matches a pattern of several levels, such as "Test*/Images"."""
     level = [root]
     for part in pattern.split("/"):
         level = [child for folder in level for child in children(folder, part)]
     return level
 
 
-def files_in(root: Path, pattern: str = "*", suffixes: Collection[str] = SUFFIXES) -> list[Path]:
-    """The files that match the pattern or lie, at any depth, in a folder that does."""
-
-    def walk(path: Path, above: frozenset[Path]) -> Iterator[Path]:
-        if not path.is_dir():
-            if path.suffix.lower() in suffixes:
-                yield path
-        elif (real := path.resolve()) not in above:  # a link may lead back up
-            for child in children(path):
-                yield from walk(child, above | {real})
-
-    return [file for match in descendants(root, pattern) for file in walk(match, frozenset({root.resolve()}))]
+def files_in(root: Path, pattern: str = "*", suffixes: Collection[str] | None = SUFFIXES) -> list[Path]:
+    """Return the files that match a pattern or lie in a folder that does, with one of these endings (None for any)."""
+    files = []
+    for match in descendants(root, pattern):
+        for path in walk(match, _above=(root.resolve(),)) if is_folder(match) else [match]:
+            if is_folder(path):
+                raise InputError(f"{path}: the folder can't be read. Check its permissions")
+            if suffixes is None or path.suffix.lower() in suffixes:
+                files.append(path)
+    return files
 
 
 def note(what: str, files: Sequence[Path | str], limit: int = 10) -> list[str]:
-    """A line for `Dataset.notes` that counts and names the files, or none if there are none."""
-    names = ", ".join("/".join(Path(file).parts[-2:]) for file in files[:limit])
-    return [f"{what} ({len(files)}): {names}{', ...' * (len(files) > limit)}"] if files else []
+    """Return a line for `Dataset.notes` that counts and names the files, or no line if there are no files."""
+    if not files:
+        return []
+    names = ["/".join(Path(file).parts[-2:]) for file in files[:limit]]
+    if len(files) > limit:
+        names.append("...")
+    return [f"{what} ({len(files)}): {', '.join(names)}"]

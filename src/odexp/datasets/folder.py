@@ -6,21 +6,42 @@ from pathlib import Path
 
 from odexp.core.errors import InputError
 from odexp.core.fingerprint import fingerprint
-from odexp.datasets.files import SPLIT_NAMES, SplitName, absolute, children, files_in, folded, note, split_of
+from odexp.datasets.files import (
+    SPLIT_NAMES,
+    RelativePath,
+    SplitName,
+    absolute,
+    children,
+    files_in,
+    folded,
+    note,
+    split_of,
+)
 from odexp.datasets.labels.assembly import Entry, MaskSettings, assemble
-from odexp.datasets.labels.matching import NameIndex, match_masks, separate_masks
-from odexp.datasets.labels.tables import TABLE_SUFFIXES, Row, read_table
+from odexp.datasets.labels.matching import match_masks, separate_masks
+from odexp.datasets.labels.tables import FOVEA, PATIENT, TABLE_SUFFIXES, Column, TableRow, X, Y, read_table
+from odexp.datasets.paths import PathIndex
 from odexp.datasets.sample import Dataset
 from odexp.imaging.masks import Range
 from odexp.imaging.photograph import SUFFIXES
 
 _MASK_SUFFIXES = SUFFIXES | {".gif"}
+_COLUMNS = (
+    Column("mask", "(disc|od)?(mask|segmentation|seg)(file)?(name|path)?"),
+    Column("cup_mask", "cupmask(file)?(name|path)?"),
+    X,
+    Y,
+    Column("radius", "(disc|disk|od)?(radius|r)", numeric=True),
+    *FOVEA,
+    PATIENT,
+    Column("split", "set|subset|partition"),
+)
 
 
 def load(
     path: Path,
-    table: str | None = "auto",
-    masks: Path | None = None,
+    table: RelativePath | None = "auto",
+    masks: RelativePath | None = None,
     disc_range: Range | None = None,
     cup_range: Range | None = None,
     resize_masks: bool = False,
@@ -51,7 +72,11 @@ def load(
 
 
 def list_entries(
-    root: Path, photographs: Sequence[Path], mask_files: Sequence[Path], masks: Path | None, table: str | Path | None
+    root: Path,
+    photographs: Sequence[Path],
+    mask_files: Sequence[Path],
+    masks: Path | str | None,
+    table: str | Path | None,
 ) -> tuple[list[Entry], list[str]]:
     """An entry for each photograph, labelled or not, and notes on what was not used. `masks` replaces `mask_files`."""
     mask_root = _beside(root, masks, "masks") if masks else root
@@ -85,25 +110,28 @@ def _table_entries(
     path: Path, root: Path, photographs: Sequence[Path], mask_files: Sequence[Path], mask_root: Path
 ) -> tuple[dict[Path, Entry], list[str]]:
     try:
-        table = read_table(path)
+        table = read_table(path, _COLUMNS)
+        if len(table.columns) < 2:
+            raise InputError(f"{path}: no heading names one of {', '.join(column.name for column in _COLUMNS)}")
     except InputError as error:
         raise InputError(f"{error}\nIf this is not the dataset's table, set dataset.table=NAME or null") from error
     if not table.rows:
         raise InputError(f"{path}: there are no rows under the headings")
-    images = NameIndex(photographs, root, path.parent)
-    masks = NameIndex(mask_files or photographs, mask_root, root, path.parent)
-    rows: dict[Path, Row] = {}
+    images = PathIndex(photographs, root, path.parent)
+    masks = PathIndex(mask_files or photographs, mask_root, root, path.parent)
+    rows: dict[Path, TableRow] = {}
     for row in table.rows:
-        image = images.find(row.text["image"], row.where)
-        if (first := rows.setdefault(image, row)).text != row.text:
+        image = images.find(row.image, row.where)
+        first = rows.setdefault(image, row)
+        if any(first.text(column) != row.text(column) for column in table.columns):
             raise InputError(f"{row.where}: {image.name} is already listed, differently, at {first.where}")
     # The same wherever the folder is and however the table was saved, but different for another dataset.
-    owner = fingerprint(sorted((image.name, folded(row.text.get("patient", ""))) for image, row in rows.items()))[:8]
-    has_splits = any("split" in row.text for row in table.rows)
+    owner = fingerprint(sorted((image.name, folded(row.text("patient"))) for image, row in rows.items()))[:8]
+    has_splits = any(row.text("split") for row in table.rows)
 
     entries = {}
     for image, row in rows.items():
-        mask, cup_mask = (masks.find(row.text[c], row.where) if c in row.text else None for c in ("mask", "cup_mask"))
+        mask, cup_mask = (masks.find(row.text(c), row.where) if row.text(c) else None for c in ("mask", "cup_mask"))
         if mask == image:
             raise InputError(f"{row.where}: the mask is the photograph itself. Give its folder, or set dataset.masks=")
         entries[image] = Entry(
@@ -111,20 +139,22 @@ def _table_entries(
             mask,
             cup_mask,
             centre=row.point(),
-            radius=row.numbers.get("radius"),
+            radius=row.number("radius"),
             fovea=row.point("fovea_"),
-            patient=f"{owner}/{folded(row.text['patient'])}" if "patient" in row.text else None,
+            patient=f"{owner}/{folded(row.text('patient'))}" if row.text("patient") else None,
             split=_split(row) if has_splits else split_of(image, root),
             origin=row.where,
         )
-    notes = [f"Columns of {path.name} that are not used: {', '.join(table.unused)}"] if table.unused else []
+    notes = (
+        [f"Columns of {path.name} that are not used: {', '.join(table.other_headings)}"] if table.other_headings else []
+    )
     if "patient" in table.columns:
         notes += note("With no patient, so each counts as its own", [i for i, e in entries.items() if not e.patient])
     return entries, notes
 
 
-def _split(row: Row) -> SplitName:
-    given = row.text.get("split", "")
+def _split(row: TableRow) -> SplitName:
+    given = row.text("split")
     if folded(given) not in SPLIT_NAMES:
         raise InputError(f"{row.where}: the split is {given!r}, but must be train, validation or test")
     return SPLIT_NAMES[folded(given)]

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from odexp.core.errors import InputError
-from odexp.datasets.files import SPLIT_NAMES, absolute, folded, words
+from odexp.datasets.files import SPLIT_NAMES, folded, words
 
 _PHOTOGRAPH_WORDS = {"image", "images", "img", "imgs", "photo", "photos", "photographs", "fundus", "original"}
 _MASK_WORDS = {"mask", "masks", "label", "labels", "gt", "gts", "seg", "segs", "segmentation", "segmentations"}
@@ -90,35 +90,3 @@ def match_masks(
             if other != mask:
                 raise InputError(f"{fitting[0]} has two masks, {other} and {mask}. Choose a folder with dataset.masks=")
     return discs, cups
-
-
-class NameIndex:
-    """Finds the file that a table's cell names: by its path, or by as much of the path's end as is given."""
-
-    def __init__(self, files: Sequence[Path], *folders: Path) -> None:
-        self.folders = folders
-        self.by_name: dict[str, list[Path]] = defaultdict(list)
-        self.by_number: dict[str, list[Path]] = defaultdict(list)
-        for file in files:
-            for name in {folded(file.name), folded(file.stem)}:
-                self.by_name[name].append(file)
-            if file.stem.isdigit():  # spreadsheets drop leading zeros
-                self.by_number[file.stem.lstrip("0")].append(file)
-
-    def find(self, cell: str, where: str) -> Path:
-        given = PurePosixPath(cell.replace("\\", "/"))
-        for folder in self.folders:
-            if (folder / given).is_file():
-                return absolute(folder / given)
-        found = self.by_name.get(folded(given.name)) or self.by_number.get(given.name.lstrip("0"), [])
-        from_elsewhere = given.is_absolute() or ":" in given.parts[0] if given.parts else False
-        for depth, part in enumerate(reversed(given.parent.parts), 2):
-            closer = [file for file in found if folded(file.parts[max(-depth, -len(file.parts))]) == folded(part)]
-            if not closer and (from_elsewhere or part == ".."):  # the start of another computer's path means nothing
-                break
-            found = closer
-        if len(found) > 1:
-            raise InputError(f"{where}: {cell!r} could be {found[0]} or {found[1]}. Give its folder and its ending")
-        if not found:
-            raise InputError(f"{where}: there is no file {cell!r} in {self.folders[0]}")
-        return found[0]

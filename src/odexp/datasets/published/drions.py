@@ -8,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from odexp.core.errors import InputError
-from odexp.datasets.files import Publication, files_in
+from odexp.datasets.files import files_in
 from odexp.datasets.labels.assembly import Entry, assemble
 from odexp.datasets.labels.tables import read_points
+from odexp.datasets.published.publication import Publication
 from odexp.datasets.sample import Dataset
 from odexp.imaging.shapes import Contour
 

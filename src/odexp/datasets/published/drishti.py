@@ -6,8 +6,9 @@ IEEE International Symposium on Biomedical Imaging, 2014.
 
 from pathlib import Path
 
-from odexp.datasets.files import Publication, files_in, split_of
+from odexp.datasets.files import files_in, split_of
 from odexp.datasets.labels.assembly import Entry, MaskSettings, assemble
+from odexp.datasets.published.publication import Publication
 from odexp.datasets.sample import Dataset
 
 PUBLICATION = Publication(

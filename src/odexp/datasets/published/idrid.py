@@ -6,8 +6,9 @@ screening research", Data 3(3), 2018.
 
 from pathlib import Path
 
-from odexp.datasets.files import Publication, files_in, split_of
+from odexp.datasets.files import files_in, split_of
 from odexp.datasets.labels.assembly import Entry, assemble
+from odexp.datasets.published.publication import Publication
 from odexp.datasets.sample import Dataset
 
 PUBLICATION = Publication(

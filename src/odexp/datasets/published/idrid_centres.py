@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from odexp.core.errors import InputError
-from odexp.datasets.files import SPLIT_NAMES, SplitName, files_in, folded, note, split_of, words
+from odexp.datasets.files import SplitName, files_in, folded, note, split_named, split_of
 from odexp.datasets.labels.assembly import Entry, assemble
-from odexp.datasets.labels.tables import TABLE_SUFFIXES, Row, read_table
+from odexp.datasets.labels.tables import TABLE_SUFFIXES, TableRow, X, Y, read_table
 from odexp.datasets.published import idrid
 from odexp.datasets.sample import Dataset
 from odexp.imaging.photograph import FilePhotograph
@@ -49,20 +49,20 @@ def load(path: Path) -> Dataset:
         )
     if not entries:
         raise PUBLICATION.not_found(root)
-    notes = note("Rows with no photograph", [f"{split}/{row.text['image']}" for (split, _), row in discs.items()])
+    notes = note("Rows with no photograph", [f"{split}/{row.image}" for (split, _), row in discs.items()])
     return assemble("idrid_centres", entries, notes=notes)
 
 
-def _rows(root: Path, folder: str) -> dict[tuple[SplitName | None, str], Row]:
+def _rows(root: Path, folder: str) -> dict[tuple[SplitName | None, str], TableRow]:
     """By split and name, since names restart in the test split."""
-    rows: dict[tuple[SplitName | None, str], Row] = {}
+    rows: dict[tuple[SplitName | None, str], TableRow] = {}
     for file in files_in(root, f"*Groundtruths/{folder}", TABLE_SUFFIXES):
-        split = next((SPLIT_NAMES[word] for word in words(file.stem) if word in SPLIT_NAMES), None)
-        table = read_table(file)
+        split = split_named(file.stem)
+        table = read_table(file, (X, Y))
         if not {"x", "y"} <= set(table.columns):
             raise InputError(f"{file}: expected the columns Image No, X- Coordinate and Y - Coordinate")
         for row in table.rows:
-            first = rows.setdefault((split, folded(Path(row.text["image"]).stem)), row)
-            if first.numbers != row.numbers:
-                raise InputError(f"{row.where}: {row.text['image']} is already listed, differently, at {first.where}")
+            first = rows.setdefault((split, folded(Path(row.image).stem)), row)
+            if first.point() != row.point():
+                raise InputError(f"{row.where}: {row.image} is already listed, differently, at {first.where}")
     return rows

@@ -8,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from odexp.core.errors import InputError
-from odexp.datasets.files import Publication, children, files_in
+from odexp.datasets.files import RelativePath, children, files_in
 from odexp.datasets.folder import list_entries
 from odexp.datasets.labels.assembly import MaskSettings, assemble
+from odexp.datasets.published.publication import Publication
 from odexp.datasets.sample import Dataset
 from odexp.imaging.masks import Range
 
@@ -25,8 +26,8 @@ _GROUP = "Base[1-3][1-4]"
 
 def load(
     path: Path,
-    table: Path | None = None,
-    masks: Path | None = None,
+    table: RelativePath | None = None,
+    masks: RelativePath | None = None,
     disc_range: Range | None = None,
     cup_range: Range | None = None,
     resize_masks: bool = False,
@@ -36,7 +37,7 @@ def load(
     folds = {file: file.relative_to(root).parts[0] for file in files_in(root, _GROUP)}
     if not folds:
         raise PUBLICATION.not_found(root)
-    masks = masks or next(iter(children(root, "masks")), None)
+    masks = masks or next((folder.name for folder in children(root, "masks")), None)
     if not (masks or table):
         raise InputError(
             f"{root} has MESSIDOR's photographs, which come with no disc labels. Put masks of the same stems in "

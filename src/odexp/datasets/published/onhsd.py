@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from odexp.core.errors import InputError
-from odexp.datasets.files import Publication, files_in
+from odexp.datasets.files import files_in
 from odexp.datasets.labels.assembly import Entry, assemble
+from odexp.datasets.published.publication import Publication
 from odexp.datasets.sample import Dataset
 from odexp.imaging.shapes import Contour
 

@@ -6,9 +6,10 @@ anatomical structure annotation", Scientific Data 11, 99, 2024.
 
 from pathlib import Path
 
-from odexp.datasets.files import SPLIT_NAMES, Publication, children, descendants, files_in, split_of
+from odexp.datasets.files import SPLIT_NAMES, children, descendants, files_in, split_of
 from odexp.datasets.labels.assembly import Entry, assemble
-from odexp.datasets.labels.tables import read_table
+from odexp.datasets.labels.tables import FOVEA, read_table
+from odexp.datasets.published.publication import Publication
 from odexp.datasets.sample import Dataset
 
 PUBLICATION = Publication(
@@ -38,7 +39,7 @@ def _published(root: Path) -> list[Entry]:
     for part in (folder.parent for folder in children(root, "Images") + descendants(root, "*/Images")):
         masks = {file.stem: file for file in files_in(part, "Disc?Masks")}
         tables = children(part, "Fovea*.xlsx")
-        rows = {Path(row.text["image"]).stem: row for table in tables for row in read_table(table).rows}
+        rows = {Path(row.image).stem: row for table in tables for row in read_table(table, FOVEA).rows}
         for image in files_in(part, "Images"):
             row = rows.get(image.stem)
             fovea = row.point("fovea_") if row else None

@@ -6,8 +6,9 @@ methods for glaucoma assessment from fundus photographs", Medical Image Analysis
 
 from pathlib import Path
 
-from odexp.datasets.files import Publication, files_in, split_of, words
+from odexp.datasets.files import files_in, split_of, words
 from odexp.datasets.labels.assembly import Entry, MaskSettings, assemble
+from odexp.datasets.published.publication import Publication
 from odexp.datasets.sample import Dataset
 
 PUBLICATION = Publication(
