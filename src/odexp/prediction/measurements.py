@@ -67,9 +67,8 @@ def measure(
 
 
 def vertical_ratio(cup: np.ndarray, disc: np.ndarray) -> float:
-    """Return the cup's height over the disc's, from two boolean masks. It is 0 if either of them is blank."""
-    disc_height = _height(disc)
-    return _height(cup) / disc_height if disc_height else 0.0
+    """Return the cup's height over the disc's, from two boolean masks."""
+    return _height(cup) / max(_height(disc), 1)
 
 
 def _height(inside: np.ndarray) -> int:
