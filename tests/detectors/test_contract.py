@@ -1,10 +1,14 @@
 """One contract for every detector and locator that a config names."""
 
 import io
+import re
+import zipfile
 
 import numpy as np
 import pytest
 import sklearn.base
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 from odexp.core import storage
 from odexp.core.cache import StageCache
@@ -12,6 +16,8 @@ from odexp.core.errors import NotInstalled
 from odexp.core.fingerprint import fingerprint
 from odexp.core.parallel import using_threads
 from odexp.datasets import synthetic
+from odexp.detectors.correlation import CorrelationLocator
+from odexp.detectors.oracle import OracleLocator, SecondExpert
 from odexp.runs import schema
 from odexp.runs.composition import Composer, config_groups, resolve
 
@@ -43,7 +49,13 @@ def answers(detector, samples):
 def test_a_clone_is_unfitted_and_learns_the_same_with_any_cache(fitted, samples, tmp_path, use_cache):
     twin = sklearn.base.clone(fitted)
     assert not [name for name in vars(twin) if name.endswith("_")]
-    assert fingerprint(twin.get_params()) == fingerprint(sklearn.base.clone(twin).get_params())
+    assert repr(twin.get_params()) == repr(fitted.get_params())
+    check_is_fitted(fitted)
+    if not isinstance(fitted, CorrelationLocator | OracleLocator | SecondExpert):
+        with pytest.raises(NotFittedError):
+            check_is_fitted(twin)
+        with pytest.raises(NotFittedError):
+            twin.predict(samples[:1])
     expected = answers(fitted, samples[8:])
     use_cache(StageCache(0, tmp_path, 10**9))
     twin.fit(samples[3:])  # an earlier fit must leave no trace
@@ -54,6 +66,8 @@ def test_a_clone_is_unfitted_and_learns_the_same_with_any_cache(fitted, samples,
 def test_it_gives_the_same_answers_after_saving_and_in_any_order(fitted, samples):
     file = io.BytesIO()
     storage.save(fitted, file)
+    index = zipfile.ZipFile(file).read("content.json").decode()
+    assert not re.findall(r'"odexp\.[\w.]+:\w+"', index), "give these classes a name in odexp.core.kinds.KINDS"
     with using_threads(1):
         backwards = answers(storage.load(file), samples[8:][::-1])
     assert backwards[::-1] == answers(fitted, samples[8:])

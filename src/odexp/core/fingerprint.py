@@ -1,25 +1,38 @@
-"""Short digests of values and of source code: the keys of resumed and shared work."""
+"""Short digests of values, of the files that they name and of code. They are the keys of resumed and shared work."""
 
 import dataclasses
 import hashlib
-import re
-import sys
+import os
+import time
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from enum import Enum
-from functools import cache
-from importlib import import_module, metadata
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from odexp.core.estimator import Estimator
+from odexp.core.source import code_fingerprint
 
-# Not `ast`, which fails at random on Python 3.11 when threads parse at once. A false match costs nothing.
-_IMPORT = re.compile(r"(?:\bfrom\s+(\.*)([\w.]*)\s+|\b)import[ \t]*(\([^)]*\)|(?:\\\n|.)*)")
+__all__ = ["code_fingerprint", "fingerprint", "named_files"]
+
+_CLOCK_TICK = 2  # This many seconds is the coarsest step in the times that file systems keep.
+_MAX_FOLDER_ENTRIES = 5000
+_MAX_FOLDER_BYTES_TO_READ = 10**9
 
 
 def fingerprint(*values: Any) -> str:
-    """Equal for equal values. An object with a `fingerprint` attribute stands for that."""
+    """Return a digest that is equal for equal values.
+
+    An object that has a `fingerprint` attribute is represented by that. The digest of an estimator covers its
+    parameters, the files that they name, what it has learnt and its code.
+
+    >>> fingerprint({"a": 1, "b": [2.0]}) == fingerprint({"b": (2.0,), "a": 1})
+    True
+    """
     digest = hashlib.sha256()
     _feed(values, digest)
     return digest.hexdigest()[:32]
@@ -31,73 +44,114 @@ def _feed(value: Any, digest: Any) -> None:
     if value is None or isinstance(value, bool | int | float | str | Path | Enum):
         digest.update(f"{value!r};".encode(errors="backslashreplace"))
     elif isinstance(value, bytes):
-        digest.update(b"bytes %d:" % len(value) + value)
+        digest.update(b"bytes %d:" % len(value))
+        digest.update(value)
     elif isinstance(value, list | tuple):
         digest.update(b"list %d:" % len(value))
         for item in value:
             _feed(item, digest)
     elif isinstance(value, dict):
-        _feed(sorted(value.items()), digest)
+        try:
+            items = sorted(value.items())
+        except TypeError:  # The keys have no order.
+            items = sorted(value.items(), key=lambda item: fingerprint(item[0]))
+        _feed(items, digest)
     elif isinstance(value, np.ndarray):
         digest.update(f"{value.dtype}{value.shape}".encode())
-        digest.update(np.ascontiguousarray(value).data)
+        digest.update(np.ascontiguousarray(value).ravel().view(np.uint8).data)
     elif hasattr(value, "fingerprint"):
         _feed(value.fingerprint, digest)
-    elif isinstance(value, Estimator) or dataclasses.is_dataclass(value):
+    elif isinstance(value, Estimator):
+        modules = {cls.__module__ for cls in type(value).__mro__ if issubclass(cls, Estimator)}
+        code = sorted(map(code_fingerprint, modules))
+        _feed((type(value).__qualname__, code, vars(value), named_files(value)), digest)
+    elif dataclasses.is_dataclass(value):
         _feed((type(value).__qualname__, code_fingerprint(type(value).__module__), vars(value)), digest)
+    elif type(value).__module__.startswith("sklearn."):
+        import joblib
+
+        _feed(joblib.hash(value), digest)
     else:
         raise TypeError(f"a {type(value).__qualname__} has no fingerprint")
 
 
-@cache
-def code_fingerprint(module: str) -> str:
-    """Changes when the module, anything of its own project that it imports, or a numerical library changes."""
-    source = getattr(sys.modules.get(module) or import_module(module), "__file__", None)
-    if source is None:
-        return module  # typed at a prompt or in a notebook
-    first = Path(source)
-    root = first.parents[module.count(".") + (first.name == "__init__.py")]
-    roots = (root, Path(__file__).parents[2])
-    seen, queue = {first}, [first]
-    while queue:
-        new = _imported_files(queue.pop(), module.partition(".")[0], roots) - seen
-        seen |= new
-        queue += new
-    return fingerprint(sorted(_read_module(path)[0] for path in seen), _library_versions())
+def named_files(params: Any, *, by_stamp: bool = False) -> list[str]:
+    """Return a digest of each file or folder, such as one of weights, that some parameters name.
+
+    Parameters
+    ----------
+    params : estimator, dict or list
+        Every string and path in it is looked up, at any depth. A relative path starts at the working folder. The
+        working folder itself, the home folder, those above them and folders of over 5,000 entries are passed over.
+    by_stamp : bool
+        Digest each file's size and times instead of its content. That reads nothing, but a copy counts as a change.
+
+    Returns
+    -------
+    list of str
+        The digests, in the order of the parameters. A file is read once in a process, unless it changes.
+    """
+    digests = []
+    for name in _names(params):
+        with suppress(OSError, ValueError):  # Most strings are no paths.
+            path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's method raises for an unknown user.)
+            if path.is_file():
+                digests.append(_file_digest(path, by_stamp))
+            elif path.is_dir() and (files := _files_in(path)):
+                is_large = sum(file.stat().st_size for file in files) > _MAX_FOLDER_BYTES_TO_READ
+                contents = {f.relative_to(path).as_posix(): _file_digest(f, by_stamp or is_large) for f in files}
+                digests.append(fingerprint(contents))
+    return digests
 
 
-def _imported_files(path: Path, package: str, roots: tuple[Path, Path]) -> set[Path]:
-    # In site-packages the neighbours are other people's libraries, not this project's modules.
-    installed = roots[0].name in ("site-packages", "dist-packages")
-    files = set()
-    for level, name in _read_module(path)[1]:
-        parts = name.split(".")
-        if level:
-            base = path.parents[level - 1]
-        elif parts[0] == "odexp":
-            base = roots[1]
-        elif parts[0] == package or not installed:
-            base = roots[0]
-        else:
-            continue
-        target = base.joinpath(*parts)
-        files |= {file for file in (target.parent / f"{target.name}.py", target / "__init__.py") if file.is_file()}
-    # The package's own __init__ holds the version, and a release alone changes no result.
-    return files - {roots[1] / "odexp" / "__init__.py"}
+def _names(value: Any) -> Iterator[str | Path]:
+    if isinstance(value, str | Path):
+        yield value
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _names(item)
+    elif isinstance(value, Mapping):
+        for key in sorted(value, key=str):
+            yield from _names(value[key])
+    elif isinstance(value, Estimator):
+        yield from _names({name: item for name, item in vars(value).items() if not name.endswith("_")})
+    elif dataclasses.is_dataclass(value) and not hasattr(type(value), "fingerprint"):
+        yield from _names(getattr(value, "__dict__", None))
 
 
-@cache
-def _read_module(path: Path) -> tuple[str, list[tuple[int, str]]]:
-    """The digest of a module's source, and the (relative level, name) of all that it imports anywhere."""
-    source = path.read_bytes()
-    imports = []
-    for dots, module, names in _IMPORT.findall(source.decode(errors="replace")):
-        parts = re.findall(r"[\w.]+", names)
-        imports += [(len(dots), f"{module}.{name}" if dots or module else name) for name in ("", *parts)]
-    return hashlib.sha256(source).hexdigest(), imports
+def _files_in(folder: Path) -> list[Path]:
+    """List the visible files in a folder and below it, or none if the folder is too wide to be meant as an input."""
+    if any(place.is_relative_to(folder.resolve()) for place in (Path.cwd(), Path.home())):
+        return []
+    files, folders, n_entries = [], [folder], 0
+    while folders:
+        with os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                n_entries += 1
+                if n_entries > _MAX_FOLDER_ENTRIES:
+                    message = f"{folder} has over {_MAX_FOLDER_ENTRIES} entries, so a change in it goes unnoticed"
+                    warnings.warn(message, stacklevel=1)
+                    return []
+                if entry.name.startswith(".") or entry.name == "__pycache__":
+                    continue
+                if entry.is_dir():
+                    folders.append(Path(entry))
+                elif entry.is_file():
+                    files.append(Path(entry))
+    return files
 
 
-@cache
-def _library_versions() -> list[str]:
-    names = ("numpy", "scipy", "numba", "pillow", "scikit-learn", "scikit-image", "opencv-python-headless")
-    return [found.version for name in names for found in metadata.distributions(name=name)]
+def _file_digest(path: Path, by_stamp: bool) -> str:
+    status = path.stat()
+    stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    if by_stamp:
+        return fingerprint(stamp)
+    if time.time() - status.st_ctime < _CLOCK_TICK:  # It could change again and keep this stamp.
+        return _content_digest.__wrapped__(path, stamp)
+    return _content_digest(path.absolute(), stamp)
+
+
+@lru_cache(maxsize=2 * _MAX_FOLDER_ENTRIES)
+def _content_digest(path: Path, stamp: tuple[int, int, int]) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]

@@ -27,6 +27,11 @@ class Detector(Estimator):
         """True for an oracle. No other detector is shown the labels of what it is tested on."""
         return False
 
+    @property
+    def requires_fit(self) -> bool:
+        """Whether `fit` must be called first, which is so for every detector that has a `fit` of its own."""
+        return type(self).fit is not Detector.fit
+
     def fit(self, samples: Sequence[Sample]) -> Self:
         return self
 
@@ -36,6 +41,7 @@ class Detector(Estimator):
 
     def predict(self, inputs: Iterable[Sample | PhotographLike]) -> list[Detection]:
         """Answer for each sample, path or RGB array, in order."""
+        self.check_ready()
         if isinstance(inputs, str) or (
             isinstance(inputs, np.ndarray) and inputs.ndim < 4 and inputs.dtype.kind in "uif"
         ):

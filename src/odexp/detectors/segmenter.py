@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import ClassVar, Self
 
 from odexp.core.estimator import clone
 from odexp.datasets.sample import Sample
@@ -16,6 +16,8 @@ from odexp.imaging.shapes import Point
 @dataclass(kw_only=True, eq=False)
 class Segmenter(Detector):
     """Subclasses write `outline`, and `fit_outline` if they learn."""
+
+    fitted_attributes: ClassVar[tuple[str, ...]] = ("locator_",)
 
     locator: Detector = field(default_factory=CorrelationLocator)
 
@@ -31,7 +33,6 @@ class Segmenter(Detector):
         return self.locator.reads_labels
 
     def fit(self, samples: Sequence[Sample]) -> Self:
-        self.check()
         self.fit_outline(samples)
         self.locator_ = clone(self.locator).fit(samples)
         return self

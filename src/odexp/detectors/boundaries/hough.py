@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numba import njit
 
+from odexp.core.sharing import read_only
 from odexp.imaging.shapes import Point
 
 _BLOCK = 8
@@ -73,7 +74,7 @@ def perimeter(radius: int) -> np.ndarray:
         octant.append((far, near))
         error, far = (error + 4 * near + 6, far) if error < 0 else (error + 4 * (near - far) + 10, far - 1)
     quadrant = np.vstack([octant, np.fliplr(octant)])
-    return np.vstack([quadrant * signs for signs in ((1, 1), (1, -1), (-1, 1), (-1, -1))])
+    return read_only(np.vstack([quadrant * signs for signs in ((1, 1), (1, -1), (-1, 1), (-1, -1))]))
 
 
 def _upper_bounds(padded: np.ndarray, corner: tuple[int, int], radii: range, n_bands: int) -> np.ndarray:

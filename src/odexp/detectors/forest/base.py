@@ -24,6 +24,8 @@ PatchSize = Annotated[int, Ge(12), Le(128), MultipleOf(4)]
 class ForestSegmenter(Segmenter):
     """The eight parameters of Fan's Table III, with its values, and the forest that they describe."""
 
+    fitted_attributes = ("locator_", "trees_")
+
     max_depth: Count = 64
     n_trees: Count = 8
     n_patches: Count = 1_000_000
@@ -49,10 +51,8 @@ class ForestSegmenter(Segmenter):
         return TreeSettings(**{field.name: getattr(self, field.name) for field in fields(TreeSettings)})
 
     def check(self) -> None:
-        if self.patch_size % 4 or self.patch_size < 12:
-            raise SettingError(f"patch_size={self.patch_size} must be a multiple of 4, from 12 up")
-        if self.label_size % 2 or not 2 <= self.label_size <= self.patch_size:
-            raise SettingError(f"label_size={self.label_size} must be even, from 2 to patch_size={self.patch_size}")
+        if self.label_size > self.patch_size:
+            raise SettingError(f"label_size={self.label_size} must be at most patch_size={self.patch_size}")
 
     def fit_outline(self, samples: Sequence[Sample]) -> None:
         from odexp.detectors.forest.training import TrainingSet

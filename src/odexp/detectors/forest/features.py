@@ -4,6 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from odexp.core.sharing import read_only
+
 GRID = 5
 NO_PIXEL = -1
 
@@ -26,4 +28,4 @@ def feature_offsets(patch_size: int, shape: tuple[int, ...]) -> np.ndarray:
     cells = window[np.ix_(middles, middles)].ravel()
     pixels = (planes[0] + window.ravel()).ravel()
     pairs = [(planes[1] + cells[end]).ravel() for end in np.triu_indices(GRID * GRID, 1)]
-    return np.vstack([np.column_stack([pixels, np.full_like(pixels, NO_PIXEL)]), np.column_stack(pairs)])
+    return read_only(np.vstack([np.column_stack([pixels, np.full_like(pixels, NO_PIXEL)]), np.column_stack(pairs)]))

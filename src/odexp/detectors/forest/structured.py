@@ -33,8 +33,8 @@ class StructuredForest(ForestSegmenter):
 
     def check(self) -> None:
         super().check()
-        if self.crop_size % 2 or self.crop_size <= self.patch_size:
-            raise SettingError(f"crop_size={self.crop_size} must be even and above patch_size={self.patch_size}")
+        if self.crop_size <= self.patch_size:
+            raise SettingError(f"crop_size={self.crop_size} must be above patch_size={self.patch_size}")
 
     def cropper(self, n_samples: int = 1) -> "SquareCropper":
         from odexp.detectors.forest.crops import SquareCropper

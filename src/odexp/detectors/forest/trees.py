@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from odexp.core.errors import InputError
-from odexp.core.sharing import shared, shared_in_memory
+from odexp.core.sharing import read_only, shared, shared_in_memory
 from odexp.detectors.forest import kernels
 from odexp.detectors.forest.channels import triangle_blur
 from odexp.detectors.forest.features import feature_offsets
@@ -127,10 +127,12 @@ def vote_edges(trees: Sequence[Tree], channels: np.ndarray, patch_size: int, lab
     label_offsets = np.add.outer(np.arange(label_size) * width, np.arange(label_size)).ravel().astype(np.uint64)
     boards = _checkerboard(height, width, patch_size, label_size)
     voters = list(trees) * (2 if len(trees) == 1 else 1)
+    # Numba would compile the kernel again for each mix of read-only and writable arrays.
+    flat_channels = read_only(channels.ravel())
     for number, tree in enumerate(voters):
         _check_bounds(tree, len(offsets), label_size**2)
-        arrays = (tree.child, tree.feature, tree.threshold, tree.edge_starts, tree.edge_pixels)
-        kernels.vote(channels.ravel(), boards[number % 2].copy(), offsets, arrays, label_offsets, votes.ravel())
+        arrays = read_only((tree.child, tree.feature, tree.threshold, tree.edge_starts, tree.edge_pixels))
+        kernels.vote(flat_channels, boards[number % 2].copy(), offsets, arrays, label_offsets, votes.ravel())
     margin = patch_size // 2
     return triangle_blur(votes, 1)[margin:-margin, margin:-margin] / np.float32(len(voters) * label_size**2 / 8)
 

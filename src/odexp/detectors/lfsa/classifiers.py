@@ -27,6 +27,8 @@ class Rule:
 
 @dataclass(kw_only=True, eq=False)
 class Classifier(Estimator):
+    fitted_attributes = ("mean_", "spread_", "setting_", "inner_accuracy_", "rule_", "references_")
+
     inner_folds: Annotated[int, Ge(2)] = 3
 
     def settings(self) -> list[Setting]:

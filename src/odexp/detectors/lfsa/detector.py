@@ -28,6 +28,7 @@ class CandidateClassifier(Detector):
     """Answers with the candidate that a classifier scores highest. Subclasses say what it is shown."""
 
     finds: ClassVar[tuple[str, ...]] = ()
+    fitted_attributes: ClassVar[tuple[str, ...]] = ("classifier_", "n_discs_")
 
     classifier: Classifier = field(default_factory=Svm)
     n_candidates: Annotated[int, Ge(2)] = 10
@@ -51,7 +52,6 @@ class CandidateClassifier(Detector):
         raise NotImplementedError
 
     def fit(self, samples: Sequence[Sample]) -> Self:
-        self.check()
         training = training_set(tuple(samples), self.search, self.random_state).first(self.n_training_discs)
         self.fit_features(training.crops)
         features, _ = self.describe(training.crops)
@@ -90,6 +90,8 @@ class CandidateClassifier(Detector):
 @dataclass(kw_only=True, eq=False)
 class Lfsa(CandidateClassifier):
     """Classifies a candidate by how often each atom of a dictionary is the nearest to one of its patches."""
+
+    fitted_attributes = ("classifier_", "n_discs_", "codebook_")
 
     patch_size: Count = 10
     """Zhou's M."""
