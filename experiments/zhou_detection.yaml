@@ -5,4 +5,7 @@ sweep:
     common:
       detector: lfsa
       dataset: [messidor, idrid_centres]
-      dictionary: [sparse, kmeans, random]
+    grids:
+      - dictionary: [sparse, kmeans, random]
+      # The paper's own settings: the red channel alone, and plain distances between patches.
+      - {detector.green_share: 0.0, detector.centre_patches: false}

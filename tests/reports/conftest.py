@@ -4,10 +4,13 @@ from dataclasses import dataclass
 import pandas as pd
 import pytest
 
+from odexp.core.errors import InputError, NotInstalled
 from odexp.evaluation.scoring import summarise
-from odexp.reports.curves import TABLE_III
+from odexp.reports.build import FAN, LEADERBOARD, ZHOU
+from odexp.reports.published import PAPER_SETTINGS
 
-DEFAULTS = {"protocol.folds": "None", "protocol.test_fraction": "0.3"} | {f"detector.{key}": "8" for key in TABLE_III}
+DEFAULTS = {"protocol.folds": "None", "protocol.test_fraction": "0.3", "data_root": "/data"}
+EXHIBITS = {exhibit.name: exhibit for catalogue in (FAN, ZHOU, LEADERBOARD) for exhibit in catalogue.exhibits}
 
 
 @dataclass(eq=False)
@@ -21,6 +24,12 @@ class FakeRun:
     per_image: pd.DataFrame
     name: str = "a run"
     url: str = "http://127.0.0.1:5000/"
+
+    def dataset(self):
+        raise NotInstalled("A fake run has no photographs")
+
+    def artifact(self, name):
+        raise InputError(f"A fake run has no {name}")
 
 
 @pytest.fixture
@@ -42,6 +51,7 @@ def add(store):
         identity = {"image": "", "photograph": [f"p{first + i}" for i in table.index], "source": "", "repeat": 0}
         table = pd.DataFrame(identity | {"fold": 0} | table.to_dict("list"))
         tags = {"detector": detector, "dataset": "drions", "protocol": "kfold", "budget": "paper"} | dict(tags)
+        paper = {f"detector.{key}": str(value) for key, value in PAPER_SETTINGS.get(detector, {}).items()}
         changes = {f"detector.{key}": str(value) for key, value in dict(changes).items()}
         started = next(clock)
         run = FakeRun(
@@ -54,8 +64,8 @@ def add(store):
                 "data_fingerprint": f"{tags['dataset']} {seed} {splits}",
             }
             | tags,
-            {"seed": str(seed), **DEFAULTS} | dict(params) | changes,
-            summarise(table) | {"n_splits": splits, "n_photographs": len(table), "train_patches": 1e6},
+            {"seed": str(seed), **DEFAULTS, **paper} | dict(params) | changes,
+            summarise(table) | {"n_splits": splits, "n_photographs": len(table), "n_training": 9, "train_patches": 1e6},
             changes,
             table,
         )
@@ -63,3 +73,15 @@ def add(store):
         return run
 
     return add
+
+
+@pytest.fixture
+def select(store):
+    """Returns what an exhibit, given by its name, chooses from `store`."""
+    return lambda name: EXHIBITS[name].select(store)
+
+
+@pytest.fixture
+def make(select):
+    """Returns the content that an exhibit, given by its name, makes from `store`."""
+    return lambda name: EXHIBITS[name].make(select(name).chosen)

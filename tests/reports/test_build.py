@@ -4,14 +4,9 @@ import subprocess
 import pandas as pd
 import pytest
 
-from odexp.core.errors import InputError
 from odexp.reports.build import write_report
 
 HOSTILE = r"=1+1 <script>&$\undefined{$ 100% #_^~[é]"
-
-
-def by_name(entries):
-    return {entry.exhibit.name: entry for entry in entries}
 
 
 @pytest.fixture
@@ -53,17 +48,34 @@ def test_every_csv_row_names_its_source_and_dataset(store, add, tmp_path):
     ]
 
 
-def test_a_narrower_report_leaves_no_stale_table_and_keeps_other_files(store, add, tmp_path):
+def test_a_partial_table_says_so_in_every_file(store, add, tmp_path):
     add()
     write_report(store, tmp_path)
-    (tmp_path / "fan/mine.csv").touch()
-    entry = by_name(write_report(store, tmp_path, "onhsd"))["fan/table4"]
-    assert entry.command == "odexp +experiment=fan_kfold budget=paper dataset=onhsd"
-    assert [path.name for path in (tmp_path / "fan").iterdir()] == ["mine.csv"]
+    for name in ("index.html", "fan/table5.csv", "fan/table5.tex"):
+        assert "PARTIAL: no run for morales, walter." in (tmp_path / name).read_text("utf-8")
+    assert "PARTIAL" not in (tmp_path / "fan/table4.tex").read_text("utf-8")
 
 
-def test_a_page_that_is_not_a_report_is_kept(tmp_path):
-    (tmp_path / "index.html").write_text("my site")
-    with pytest.raises(InputError, match="not an earlier report"):
-        write_report([], tmp_path)
-    assert (tmp_path / "index.html").read_text() == "my site"
+def test_the_page_lists_the_runs_that_it_passed_over(store, add, tmp_path):
+    add()
+    shallow = add(changes={"max_depth": 3})
+    table4 = write_report(store, tmp_path).sections[0]
+    assert table4.passed_over == {"It departs from the shipped settings: max_depth=3.": [shallow]}
+    assert "It departs from the shipped settings: max_depth=3." in (tmp_path / "index.html").read_text("utf-8")
+
+
+def test_a_remedy_follows_the_runs_of_its_gap_and_their_times(store, add, tmp_path):
+    run = add(params={"dataset.path": "/my data/DRIONS-DB", "protocol.folds": "5"}, splits=5)
+    run.metrics |= {"fit_seconds": 5 * 120, "predict_seconds": 0}
+    (gap,) = write_report(store, tmp_path).sections[1].gaps
+    assert gap.command == (
+        "odexp +experiment=fan_comparisons dataset=drions 'dataset.path=/my data/DRIONS-DB' protocol.folds=5 "
+        "budget=paper"
+    )
+    assert gap.advice.startswith("9 runs, about 10 minutes with one worker, judging by the times of your stored runs")
+
+
+def test_no_command_is_offered_for_a_table_that_the_dataset_cannot_give(store, add, tmp_path):
+    add(tags={"dataset": "idrid"})
+    (table8,) = (s for s in write_report(store, tmp_path, "idrid").sections if s.name == "fan/table8")
+    assert [(gap.command, "two or more experts" in gap.cause) for gap in table8.gaps] == [("", True)]

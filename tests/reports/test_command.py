@@ -1,6 +1,7 @@
 """From real runs, on photographs in a user's folder, to the report."""
 
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -25,12 +26,30 @@ def working_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)
 
 
-def test_without_runs_everything_is_listed_and_no_store_is_made(tmp_path, capsys):
-    assert main(["report", "--out", "paper"]) == 0
-    assert "odexp +experiment=zhou_grids budget=paper" in capsys.readouterr().out
-    assert [path.name for path in tmp_path.rglob("*")] == ["paper", "index.html"]
-    assert main(["report", "--out", "paper", "--dataset", "drion"]) == 2
-    assert "Did you mean drions?" in capsys.readouterr().err
+def contents(path):
+    return {file: file.read_bytes() for file in path.rglob("*") if file.is_file()}
+
+
+def test_without_a_store_nothing_is_changed(tmp_path, capsys):
+    (tmp_path / "paper/fan").mkdir(parents=True)
+    (tmp_path / "paper/index.html").write_text('<meta name="generator" content="odexp 0.1.0">')
+    (tmp_path / "paper/fan/table4.tex").write_text("from an earlier report")
+    before = contents(tmp_path)
+    assert main(["report", "--out", "paper"]) == 2
+    assert "mlflow.db" in capsys.readouterr().err
+    assert contents(tmp_path) == before
+
+
+def test_a_dataset_is_known_by_its_runs_and_not_by_the_config_folder(tmp_path, capsys):
+    (tmp_path / "conf/dataset").mkdir(parents=True)
+    (tmp_path / "conf/dataset/clinic.yaml").write_text("_target_: odexp.datasets.synthetic.load\nn_images: 4\n")
+    assert main(["dataset=clinic", "detector=walter", "engine=serial"]) == 0
+    shutil.rmtree(tmp_path / "conf")
+    assert main(["report", "--out", "paper", "--dataset", "clinic"]) == 0
+    before = contents(tmp_path / "paper")
+    assert main(["report", "--out", "paper", "--dataset", "drions"]) == 2
+    assert "There are runs on: clinic" in capsys.readouterr().err
+    assert contents(tmp_path / "paper") == before
 
 
 def test_leaderboard_then_report_then_lost_photographs(tmp_path, monkeypatch, capsys):

@@ -1,6 +1,7 @@
 import pytest
 
-from odexp.reports import catalogue
+from odexp.reports.fan.catalogue import FAN
+from odexp.reports.zhou.catalogue import ZHOU
 from odexp.runs.composition import Composer, experiment_files
 from odexp.runs.config import job_settings
 from odexp.runs.job import compose_job
@@ -15,9 +16,9 @@ def job_of(*words):
     return composer, overrides, job_settings(compose_job(composer, overrides))
 
 
-@pytest.mark.parametrize(("paper", "exhibits"), [("fan_paper", catalogue.FAN), ("zhou_paper", catalogue.ZHOU)])
+@pytest.mark.parametrize(("paper", "exhibits"), [("fan_paper", FAN.exhibits), ("zhou_paper", ZHOU.exhibits)])
 def test_a_paper_is_the_parts_that_its_exhibits_name(paper, exhibits):
-    names = {exhibit.experiment for exhibit in exhibits}
+    names = {exhibit.experiment.name for exhibit in exhibits if not exhibit.name.endswith("claims")}
     assert names <= experiment_files().keys()
     parts = {name: part for experiment in names for name, part in job_of(f"+experiment={experiment}")[2].sweep.items()}
     assert job_of(f"+experiment={paper}")[2].sweep == parts

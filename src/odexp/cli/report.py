@@ -1,11 +1,15 @@
 """`odexp report`, and the leaderboard that a sweep can end with."""
 
 import argparse
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from odexp.reports.rendering.page import Gap
     from odexp.runs.sweep import Report
+
+_MOST_FILES_NAMED = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,38 +18,48 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from odexp.core.errors import InputError
-    from odexp.runs.composition import config_groups, unknown
-
-    if args.dataset is not None and args.dataset not in (datasets := config_groups()["dataset"]):
-        raise unknown("dataset", args.dataset, datasets)
-
-    from odexp.reports.build import PAGE, write_report
     from odexp.runs.archive import stored_runs
 
-    try:
-        runs = stored_runs()
-    except InputError as no_store:
-        print(f"{no_store}.")
-        runs = []
-    entries = write_report(runs, args.out, args.dataset)
-    remedies: dict[str, list[str]] = {}
-    for entry in entries:
-        if entry.needs_run or entry.cause:
-            remedy = entry.command if entry.needs_run else entry.cause.splitlines()[0]
-            remedies.setdefault(remedy, []).append(entry.exhibit.name + " (in part)" * bool(entry.content))
-    for remedy, names in remedies.items():
-        print(f"Missing: {', '.join(names)}\n  {remedy}")
-    made = sum(entry.content is not None for entry in entries)
-    print(f"Wrote {made} of {len(entries)} tables and figures. Open {args.out / PAGE}")
+    runs = stored_runs()
+
+    from odexp.reports.build import write_report
+
+    report = write_report(runs, args.out, args.dataset)
+    gaps: dict[str, tuple[Gap, list[str]]] = {}
+    for section in report.sections:
+        for gap in section.gaps:
+            _, names = gaps.setdefault(gap.command or gap.cause, (gap, []))
+            names.append(f"{section.name} (in part)" if section.measured else section.name)
+    for gap, names in gaps.values():
+        print(f"Missing: {', '.join(dict.fromkeys(names))}. {gap.cause.splitlines()[0]}")
+        if gap.command:
+            print(f"  {gap.command}\n  {gap.advice}")
+    shown = {run for section in report.sections for subtable in section.measured for run in subtable.runs}
+    if len(shown) < len(runs):
+        print(f"{len(shown)} of the {len(runs)} stored runs are shown. The page says why runs were passed over.")
+    print_diverted(args.out, report.diverted)
+    made = sum(bool(section.measured) for section in report.sections)
+    print(f"Wrote {made} of {len(report.sections)} tables and figures. Open {report.page}")
     return 0
 
 
+def print_diverted(folder: Path, diverted: Mapping[str, str]) -> None:
+    """Say which files were left as they are, and where their new versions went."""
+    if not diverted:
+        return
+    print("These files were edited, or odexp has no record of writing them, so they were left as they are:")
+    for name, instead in list(diverted.items())[:_MOST_FILES_NAMED]:
+        print(f"  {folder / name}; the new version is {Path(instead).name}")
+    if len(diverted) > _MOST_FILES_NAMED:
+        print(f"  and {len(diverted) - _MOST_FILES_NAMED} more")
+    print("Delete those that you don't need, and the next time odexp will use their names again.")
+
+
 def finish_leaderboard(sweep: "Report") -> None:
-    """Print the rankings of a sweep's cells and of other tools' runs, and add all of it to the parent run."""
+    """Print the rankings of a sweep's cells and of other tools' runs, and add the leaderboard to the parent run."""
     from odexp.reports.build import write_leaderboard
-    from odexp.reports.selection import is_external
-    from odexp.reports.tables import as_text
+    from odexp.reports.conditions import is_external
+    from odexp.reports.rendering.tables import as_text
     from odexp.runs.archive import more_artifacts, stored_runs
 
     stored, ids = stored_runs(), set(sweep.table["run_id"])
@@ -53,7 +67,10 @@ def finish_leaderboard(sweep: "Report") -> None:
     runs = [r for r in stored if r.id in ids or (is_external(r) and r.tags.get("dataset_fingerprint") in labels)]
     with more_artifacts(sweep.run_id) as folder:
         outlines, centres, *_ = write_leaderboard(runs, folder)
-    for entry in (outlines, centres):
-        if entry.content:
-            print(f"\n{entry.exhibit.title}.", *map(as_text, entry.content.blocks), *entry.content.notes, sep="\n")
-    print("\nThe paired tests and the worst cases are among the run's artifacts." if centres.content else centres.cause)
+    for section in (outlines, centres):
+        if section.measured:
+            print(f"\n{section.title}.", *map(as_text, section.measured), sep="\n")
+    if centres.measured:
+        print("\nThe paired tests and the worst cases are in index.html, among the run's artifacts.")
+    else:
+        print("There is no leaderboard, since no two methods finished on the same photographs.")

@@ -1,1 +1,1 @@
-"""Tables and figures from stored runs."""
+"""Tables and figures, made from what runs and predictions folders recorded."""

@@ -1,115 +1,129 @@
-"""Write the report: each table's and figure's files, and the page that shows them all."""
+"""Write the report: the files of each table and figure, and the page that shows them all."""
 
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-import jinja2
 from tqdm import tqdm
 
-from odexp import __version__
 from odexp.core.errors import InputError, OdexpError
-from odexp.reports import catalogue, figures, tables
-from odexp.reports.exhibits import Block, Content, Exhibit, NoRun
-from odexp.reports.published import AUTHORS, published_blocks, published_claim
-from odexp.reports.selection import at_defaults, detector_of, is_external, within_dataset
+from odexp.reports.comparison.catalogue import LEADERBOARD, SWEEP_LEADERBOARD
+from odexp.reports.exhibits import Catalogue, Content, Exhibit
+from odexp.reports.fan.catalogue import FAN
+from odexp.reports.held_out import DataChanged
+from odexp.reports.published import published_claim, published_subtables
+from odexp.reports.remedies import Remedies
+from odexp.reports.rendering import figures, tables
+from odexp.reports.rendering.folder import PAGE, OutputFolder
+from odexp.reports.rendering.page import Chapter, Gap, Section, as_html, embedded
+from odexp.reports.selection import Selection
+from odexp.reports.zhou.catalogue import ZHOU
 from odexp.runs.archive import StoredRun
 
-PAGE = "index.html"
-_SIGNATURE = b'<meta name="generator" content="odexp'
-_SUFFIXES = (".csv", ".tex", ".pdf", ".png")
+_SYNTHETIC = "Synthetic data says nothing about real eyes."
+_INTRODUCTION = (
+    "Measured values come from the stored runs and have a blue edge. Published values are the papers' own and have a "
+    f"grey ground. The two can be compared only on the same dataset. {_SYNTHETIC} The commands under what is missing "
+    "are for the folder that holds the runs, and assume the shipped settings. Links to runs open while odexp ui runs."
+)
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
-    """An exhibit as it was written, or the cause of its absence."""
+class Report:
+    """What `odexp report` wrote."""
 
-    exhibit: Exhibit
-    command: str
-    content: Content | None = None
-    files: Sequence[str] = ()
-    cause: str = ""
-    needs_run: bool = False
-
-    @property
-    def published(self) -> list[Block]:
-        return published_blocks(self.exhibit.name)
-
-    @property
-    def claim(self) -> str:
-        return published_claim(self.exhibit.name)
+    sections: list[Section]
+    page: Path
+    diverted: dict[str, str]
+    """For each file of the user's that was left as it is, the name of the new version."""
 
 
-def write_report(runs: Sequence[StoredRun], out: Path, dataset: str | None = None) -> list[Entry]:
-    """Both papers and the leaderboard, from `stored_runs()`. `dataset` keeps the runs trained or tested on it."""
-    runs = [run for run in runs if dataset in (None, run.tags["dataset"], run.tags.get("protocol.test"))]
-    rivals = [run for run in within_dataset(runs) if is_external(run) or at_defaults(run, [detector_of(run)])]
-    sections = {
-        AUTHORS["fan"]: (catalogue.FAN, runs),
-        AUTHORS["zhou"]: (catalogue.ZHOU, runs),
-        "Leaderboard": (catalogue.LEADERBOARD, rivals),
-    }
-    return _write(sections, out, dataset)
+def write_report(runs: Sequence[StoredRun], out: Path, dataset: str | None = None) -> Report:
+    """Write both papers' exhibits and the leaderboard. `dataset` keeps only the runs that trained or tested on it."""
+    if not runs:
+        raise InputError("This folder's store has no finished run, so there is nothing to report")
+    chosen = [run for run in runs if dataset in (None, run.tags["dataset"], run.tags.get("protocol.test"))]
+    if not chosen:
+        names = {run.tags[key] for run in runs for key in ("dataset", "protocol.test") if key in run.tags}
+        raise InputError(f"No stored run is on the dataset {dataset!r}. There are runs on: {', '.join(sorted(names))}")
+    title = f"odexp report: {dataset}" if dataset else "odexp report"
+    return _Writer(chosen, out, Remedies(runs, dataset)).write(title, _INTRODUCTION, [FAN, ZHOU, LEADERBOARD])
 
 
-def write_leaderboard(runs: Sequence[StoredRun], out: Path) -> list[Entry]:
-    """The leaderboard of just these runs, whatever their settings."""
-    return _write({"Leaderboard": (catalogue.LEADERBOARD, runs)}, out, None)
+def write_leaderboard(runs: Sequence[StoredRun], out: Path) -> list[Section]:
+    """Write the leaderboard of these runs, whatever their settings, with a page that MLflow's viewer can show."""
+    writer = _Writer(runs, out, Remedies(runs, None), standalone=True)
+    return writer.write("odexp leaderboard", _SYNTHETIC, [SWEEP_LEADERBOARD]).sections
 
 
-def _write(
-    sections: Mapping[str, tuple[Sequence[Exhibit], Sequence[StoredRun]]], out: Path, dataset: str | None
-) -> list[Entry]:
-    page = out / PAGE
-    if out.is_file():
-        raise InputError(f"{out} is a file; --out takes a folder")
-    if page.exists() and _SIGNATURE not in page.read_bytes():
-        raise InputError(f"{page} is not an earlier report. Choose another folder, so that it isn't replaced")
-    out.mkdir(parents=True, exist_ok=True)
-    entries: dict[str, list[Entry]] = {title: [] for title in sections}
-    work = [(title, exhibit, runs) for title, (exhibits, runs) in sections.items() for exhibit in exhibits]
-    with figures.style():
-        for title, exhibit, runs in tqdm(work, unit="item", leave=False, disable=None):
-            entries[title].append(_write_exhibit(exhibit, runs, out, dataset))
-    everything = [entry for section in entries.values() for entry in section]
-    if page.exists():
-        _remove_stale_files(everything, out)
-    template = Path(__file__).with_name("page.html").read_text("utf-8")
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    names = {"version": __version__, "columns_of": tables.columns_of, "is_numeric": tables.is_numeric}
-    page.write_text(environment.from_string(template, names).render(sections=entries, dataset=dataset), "utf-8")
-    return everything
+class _Writer:
+    def __init__(self, runs: Sequence[StoredRun], out: Path, remedies: Remedies, *, standalone: bool = False) -> None:
+        self._folder = OutputFolder(out, "report")
+        self._remedies = remedies
+        self._standalone = standalone
+        # Exhibits that choose alike share the result, and with it a loaded model and its photographs.
+        self._selected: Callable[[Callable[..., Selection]], Selection] = cache(lambda select: select(runs))
+
+    def write(self, title: str, introduction: str, catalogues: Sequence[Catalogue]) -> Report:
+        chapters = []
+        with figures.style():
+            for catalogue in catalogues:
+                exhibits = tqdm(catalogue.exhibits, catalogue.title, unit="item", leave=False, disable=None)
+                sections = [self._section(exhibit, catalogue) for exhibit in exhibits]
+                chapters.append(Chapter(catalogue.title, catalogue.introduction, catalogue.definitions, sections))
+        page = self._folder.add(PAGE, as_html(title, introduction, chapters, standalone=self._standalone))
+        self._folder.save()
+        sections = [section for chapter in chapters for section in chapter.sections]
+        return Report(sections, self._folder.path / page, self._folder.diverted)
+
+    def _section(self, exhibit: Exhibit, catalogue: Catalogue) -> Section:
+        section = Section(exhibit.name, exhibit.title, exhibit.legend, published_subtables(exhibit.name))
+        section.claim = published_claim(exhibit.name)
+        passed_over: dict[StoredRun, str] = {}
+        try:
+            selection = self._selected(exhibit.select)
+            passed_over = selection.passed_over
+            if selection.chosen:
+                self._fill(section, exhibit, exhibit.make(selection.chosen), catalogue)
+            else:
+                section.gaps = [self._remedies.from_nothing(exhibit.experiment, exhibit.needs)]
+        except DataChanged as change:
+            section.gaps = [self._remedies.like(change.run, str(change), exhibit.experiment)]
+        except OdexpError as error:
+            section.gaps = [Gap(str(error))]
+        shown = {run for subtable in section.measured for run in subtable.runs}
+        by_reason: dict[str, list[StoredRun]] = {}
+        for run, reason in passed_over.items():
+            if run not in shown:  # an exhibit may draw on the other seeds of what it chose
+                by_reason.setdefault(reason, []).append(run)
+        section.passed_over = by_reason
+        return section
+
+    def _fill(self, section: Section, exhibit: Exhibit, content: Content, catalogue: Catalogue) -> None:
+        section.subtables = [*content.subtables, *section.subtables]
+        files = {}
+        if content.figure:
+            provenance = [subtable.description for subtable in content.subtables]
+            files[".png"], files[".pdf"] = figures.as_png_and_pdf(content.figure, provenance)
+        else:
+            caption = _caption(exhibit, catalogue, tables.columns_of(section.subtables))
+            files[".tex"] = tables.as_latex(section.subtables, caption, exhibit.name.replace("/", "-"))
+        if any(subtable.rows for subtable in content.subtables):
+            files[".csv"] = tables.as_csv(section.subtables)
+        section.files = [self._folder.add(exhibit.name + suffix, file) for suffix, file in files.items()]
+        if content.figure:
+            section.picture = embedded(files[".png"]) if self._standalone else section.files[0]
+        gaps = []
+        for subtable in content.subtables:
+            if subtable.lacking:
+                cause = f"No run yet for {', '.join(subtable.lacking)} on {subtable.dataset}."
+                gaps.append(self._remedies.like(subtable.runs[0], cause, exhibit.experiment))
+        section.gaps = gaps
 
 
-def _write_exhibit(exhibit: Exhibit, runs: Sequence[StoredRun], out: Path, dataset: str | None) -> Entry:
-    words = ["odexp", f"+experiment={exhibit.experiment}", "budget=paper"]
-    if dataset or exhibit.experiment == "leaderboard":
-        words.append(f"dataset={dataset or 'drions'}")
-    command = shlex.join(words + ["dataset.path=FOLDER"] * (dataset == "folder"))
-    try:
-        content = exhibit.make(runs)
-    except OdexpError as error:
-        return Entry(exhibit, command, cause=str(error), needs_run=isinstance(error, NoRun))
-    stem, suffixes = out / exhibit.name, []
-    stem.parent.mkdir(exist_ok=True)
-    blocks = content.blocks + published_blocks(exhibit.name)
-    if content.figure:
-        figures.save(content.figure, [*(block.heading for block in content.blocks), *content.notes], stem)
-        suffixes += [".pdf", ".png"]
-    else:
-        # The paper's numbering would clash with that of the document which takes the table in.
-        caption = [f"{exhibit.title.split('. ', 1)[-1].rstrip('.')}.", exhibit.legend, *content.notes]
-        tables.write_latex(blocks, " ".join(caption), stem.with_suffix(".tex"))
-        suffixes.append(".tex")
-    if any(block.rows for block in content.blocks):
-        tables.write_csv(blocks, stem.with_suffix(".csv"))
-        suffixes.append(".csv")
-    return Entry(exhibit, command, content, [exhibit.name + s for s in suffixes], needs_run=bool(content.lacking))
-
-
-def _remove_stale_files(entries: Sequence[Entry], out: Path) -> None:
-    """An earlier report's table or figure would pass for one of this report's."""
-    for entry in entries:
-        for name in {entry.exhibit.name + suffix for suffix in _SUFFIXES} - set(entry.files):
-            (out / name).unlink(missing_ok=True)
+def _caption(exhibit: Exhibit, catalogue: Catalogue, columns: Sequence[str]) -> str:
+    # The paper's numbering would clash with that of the document which takes the table in.
+    title = exhibit.title.split(". ", 1)[-1].rstrip(".")
+    definitions = [f"{term}: {meaning}" for term, meaning in catalogue.definitions.items() if term in columns]
+    return " ".join([f"{title}.", exhibit.legend, *definitions])

@@ -1,4 +1,4 @@
-"""What notebooks show: a method's stages on one photograph, and the stored runs as a table."""
+"""Helpers for notebooks: a method's stages on one photograph, and the stored runs as a table."""
 
 from collections.abc import Sequence
 
@@ -7,15 +7,39 @@ from matplotlib.figure import Figure
 
 from odexp.datasets.sample import Sample
 from odexp.detectors.base import Detector
-from odexp.reports.figures import gallery, style
-from odexp.reports.selection import dataset_name, method_name
+from odexp.reports.conditions import dataset_name, method_name
+from odexp.reports.rendering.figures import gallery, style
 from odexp.runs.archive import StoredRun
 
 _METRICS = ("aol", "dice", "classification_accuracy", "detection_rate", "fit_seconds")
 
 
 def stage_figure(detector: Detector, sample: Sample, *names: str) -> Figure:
-    """The named pictures of a fitted detector's `stages`, or all of them, over the photograph's name."""
+    """Draw the steps by which a detector reaches its answer on one photograph.
+
+    Parameters
+    ----------
+    detector : Detector
+        A fitted detector.
+    sample : Sample
+        The photograph. Its labels are hidden from the detector.
+    *names : str
+        The stages to draw, from the keys of ``detector.stages(sample)``. By default, all are drawn.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        One panel for each stage, three to a row, above the photograph's name.
+
+    Examples
+    --------
+    >>> import odexp
+    >>> from odexp.detectors.correlation import CorrelationLocator
+    >>> dataset = odexp.load_dataset("synthetic", n_images=2, width=240, height=180)
+    >>> figure = stage_figure(CorrelationLocator().fit(dataset.samples), dataset[0])
+    >>> figure.get_supxlabel()
+    'synthetic/0000'
+    """
     stages = detector.stages(detector.as_input(sample))
     pictures = {name.replace("_", " "): stages[name] for name in names or stages}
     columns = min(len(pictures), 3)
@@ -26,7 +50,25 @@ def stage_figure(detector: Detector, sample: Sample, *names: str) -> Figure:
 
 
 def runs_table(runs: Sequence[StoredRun]) -> pd.DataFrame:
-    """A row for each run, indexed by its id: what it changed, its conditions and its main metrics."""
+    """Tabulate stored runs with their methods, conditions and main metrics.
+
+    Parameters
+    ----------
+    runs : sequence of StoredRun
+        Runs, as `odexp.runs.archive.stored_runs` returns them.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each run, indexed by ``run_id``. ``method`` is the detector's name, followed by the settings that
+        differ from the shipped ones. Then come ``dataset``, ``protocol`` and ``budget``, and whichever the runs have of
+        ``aol``, ``dice``, ``classification_accuracy``, ``detection_rate`` (each from 0 to 1) and ``fit_seconds``.
+
+    Examples
+    --------
+    >>> from odexp.runs.archive import stored_runs
+    >>> runs_table(stored_runs()).sort_values("aol", ascending=False)  # doctest: +SKIP
+    """
     rows = [
         {"method": method_name(run), "dataset": dataset_name(run)}
         | {name: run.tags[name] for name in ("protocol", "budget")}

@@ -17,10 +17,9 @@ from odexp.imaging import drawing
 from odexp.imaging.field import working_field
 from odexp.imaging.frames import Frame, View
 from odexp.reports.exhibits import Content
-from odexp.reports.fan_tables import FOREST, GRADES, SYMBOLS, grades, with_experts
-from odexp.reports.figures import colour, gallery, lettered, panels, show
-from odexp.reports.held_out import HeldOut, held_out
-from odexp.runs.archive import StoredRun
+from odexp.reports.fan.tables import GRADES, SYMBOLS, grades
+from odexp.reports.held_out import HeldOut
+from odexp.reports.rendering.figures import colour, gallery, lettered, panels, show
 
 _N_EXAMPLES = 20
 
@@ -28,14 +27,13 @@ _N_EXAMPLES = 20
 class _Typical:
     """The held-out photograph of median AOL, and the forest's steps on it."""
 
-    def __init__(self, runs: Sequence[StoredRun]) -> None:
-        self.source = held_out(runs, FOREST, "aol")
-        ranked = self.source.scores["aol"].dropna().sort_values(kind="stable").index
+    def __init__(self, source: HeldOut) -> None:
+        ranked = source.scores["aol"].dropna().sort_values(kind="stable").index
         index = ranked[len(ranked) // 2]
-        self.sample, self.answer = self.source.samples[index], self.source.answer(index)
+        self.sample, self.answer = source.samples[index], source.answer(index)
         if self.answer.located is None:
             raise NotApplicable(f"The locator found nothing in {self.sample.name}, the photograph of median AOL.")
-        self.forest = cast(StructuredForest, self.source.model)
+        self.forest = cast(StructuredForest, source.model)
         self.crop = self.forest.cropper().crop(self.sample.photograph, self.answer.located)
 
     @property
@@ -43,8 +41,8 @@ class _Typical:
         return self.forest.edge_map(self.crop.pixels)
 
 
-def edge_detectors(runs: Sequence[StoredRun]) -> Content:
-    typical = _Typical(runs)
+def edge_detectors(source: HeldOut) -> Content:
+    typical = _Typical(source)
     red, green, _ = np.moveaxis(typical.crop.pixels, 2, 0)
 
     def prewitt_edges(plane: np.ndarray) -> np.ndarray:
@@ -53,17 +51,17 @@ def edge_detectors(runs: Sequence[StoredRun]) -> Content:
 
     pictures = {"Crop": typical.crop.pixels, "Green": green, "Red": red, "Structured forest": typical.edges}
     pictures |= {"Prewitt on green": prewitt_edges(green), "Prewitt on red": prewitt_edges(red)}
-    return typical.source.content(gallery(pictures, 3, 1.08))
+    return source.content(gallery(pictures, 3, 1.08))
 
 
-def cropping(runs: Sequence[StoredRun]) -> Content:
-    typical = _Typical(runs)
+def cropping(source: HeldOut) -> Content:
+    typical = _Typical(source)
     located = typical.forest.stages(typical.sample)["located"]
-    return typical.source.content(gallery({"Located point and window": located, "Crop": typical.crop.pixels}, 2, 1.03))
+    return source.content(gallery({"Located point and window": located, "Crop": typical.crop.pixels}, 2, 1.03))
 
 
-def local_structures(runs: Sequence[StoredRun]) -> Content:
-    typical = _Typical(runs)
+def local_structures(source: HeldOut) -> Content:
+    typical = _Typical(source)
     crop, patches = example_patches(typical.sample, side=typical.forest.patch_size)
     figure, (whole,) = panels(1, 1, 0.36)
     grid = figure.add_gridspec(2, len(patches) + 2)
@@ -76,7 +74,7 @@ def local_structures(runs: Sequence[StoredRun]) -> Content:
             axes = figure.add_subplot(grid[row, column + 1], xticks=[], yticks=[])
             axes.spines[:].set_visible(True)
             show(axes, picture, f"{letter}{column}", interpolation="nearest")
-    return typical.source.content(figure)
+    return source.content(figure)
 
 
 def _box(axes: Axes, corner: Sequence[float], side: float) -> None:
@@ -84,10 +82,10 @@ def _box(axes: Axes, corner: Sequence[float], side: float) -> None:
     axes.add_patch(Rectangle(np.subtract(corner, 0.5), side, side, fill=False, edgecolor=edge, linewidth=0.8))
 
 
-def features(runs: Sequence[StoredRun]) -> Content:
+def features(source: HeldOut) -> Content:
     from odexp.detectors.forest.channels import CHANNEL_NAMES, compute_channels
 
-    typical = _Typical(runs)
+    typical = _Typical(source)
     size = typical.forest.patch_size
     crop, (((x, y), patch, _), *_) = example_patches(typical.sample, side=size)
     sharp, blurred = compute_channels(crop).astype(float)
@@ -112,23 +110,23 @@ def features(runs: Sequence[StoredRun]) -> Content:
     }
     for axes, (title, picture) in zip(others[len(sharp) :], details.items(), strict=True):
         show(axes, picture, title, interpolation="nearest")
-    return typical.source.content(figure)
+    return source.content(figure)
 
 
-def thresholds(runs: Sequence[StoredRun]) -> Content:
-    typical = _Typical(runs)
+def thresholds(source: HeldOut) -> Content:
+    typical = _Typical(source)
     edges = typical.edges
-    return typical.source.content(gallery({f"f = {f}": threshold_edges(edges, f) for f in (1, 0.618, 0.4)}, 3, 1.05))
+    return source.content(gallery({f"f = {f}": threshold_edges(edges, f) for f in (1, 0.618, 0.4)}, 3, 1.05))
 
 
-def circle_fit(runs: Sequence[StoredRun]) -> Content:
-    typical = _Typical(runs)
+def circle_fit(source: HeldOut) -> Content:
+    typical = _Typical(source)
     # Grey rather than white, so that the circle shows on it.
     binary = threshold_edges(typical.edges, typical.forest.threshold_factor) * np.uint8(110)
     figure = gallery({"On the thresholded edges": binary, "On the photograph": typical.crop.pixels}, 2, 1.05, 5)
     for axes in figure.axes:
         _outline(axes, typical.crop, typical.answer.disc, drawing.ANSWER_COLOUR)
-    return typical.source.content(figure)
+    return source.content(figure)
 
 
 def _outline(axes: Axes, view: View, contour: np.ndarray | None, rgb: drawing.Colour, dashes: str = "-") -> None:
@@ -138,7 +136,7 @@ def _outline(axes: Axes, view: View, contour: np.ndarray | None, rgb: drawing.Co
 
 
 def _show_answer(axes: Axes, source: HeldOut, index: int, title: str) -> None:
-    """Wide enough for both the label and the answer, however far apart they are."""
+    """Show a square that holds both the label and the answer, however far apart they are."""
     sample, found = source.samples[index], source.answer(index).disc
     points = np.vstack([contour for contour in (sample.truth.disc, found) if contour is not None])
     middle = (points.min(axis=0) + points.max(axis=0)) / 2
@@ -149,8 +147,7 @@ def _show_answer(axes: Axes, source: HeldOut, index: int, title: str) -> None:
     _outline(axes, view, found, drawing.ANSWER_COLOUR)
 
 
-def examples(runs: Sequence[StoredRun]) -> Content:
-    source = held_out(runs, FOREST, "aol")
+def examples(source: HeldOut) -> Content:
     ranked = source.scores["aol"].dropna().sort_values(ascending=False, kind="stable").index
     chosen = ranked[np.linspace(0, len(ranked) - 1, min(_N_EXAMPLES, len(ranked))).round().astype(int)]
     scores = [[f"{s} {source.scores[metric][index]:.3f}" for s, metric in SYMBOLS.items()] for index in chosen]
@@ -162,8 +159,7 @@ def examples(runs: Sequence[StoredRun]) -> Content:
     return source.content(figure)
 
 
-def grade_examples(runs: Sequence[StoredRun]) -> Content:
-    source = held_out(with_experts(runs), FOREST, "discrepancy", prefer="onhsd")
+def grade_examples(source: HeldOut) -> Content:
     graded, discrepancy = grades(source.scores), source.scores["discrepancy"]
     figure, axes = panels(len(GRADES), len(GRADES), 1.1)
     for panel, grade, title in zip(axes, GRADES, lettered(GRADES), strict=True):

@@ -14,22 +14,15 @@ from odexp.detectors.lfsa.patches import mosaic, partition
 from odexp.imaging import drawing
 from odexp.imaging.field import working_field
 from odexp.reports.exhibits import Content
-from odexp.reports.figures import colour, gallery, lettered, panels, show
-from odexp.reports.held_out import HeldOut, held_out
-from odexp.reports.zhou_tables import GRID_TABLES
-from odexp.runs.archive import StoredRun
-from odexp.runs.summary import COLOURS
+from odexp.reports.held_out import HeldOut
+from odexp.reports.rendering.figures import BLUE, colour, gallery, lettered, panels, show
+from odexp.reports.zhou.tables import GRID_TABLES
 
 _N_CASES = 4
 
 
-def _source(runs: Sequence[StoredRun]) -> tuple[HeldOut, Lfsa]:
-    source = held_out(runs, "lfsa", "classification_accuracy")
-    return source, cast(Lfsa, source.model)
-
-
 def _candidates(source: HeldOut, model: Lfsa, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """From the first photographs that have both: the crop on the disc, and the most salient one off it."""
+    """Return the most salient crops on and off the disc, from the first `count` photographs that have both."""
     pairs = []
     for index in islice(source.scores["classification_accuracy"].dropna().index, count):
         sample = source.samples[index]
@@ -41,8 +34,8 @@ def _candidates(source: HeldOut, model: Lfsa, count: int) -> tuple[np.ndarray, n
     return discs, others
 
 
-def candidates(runs: Sequence[StoredRun]) -> Content:
-    source, model = _source(runs)
+def candidates(source: HeldOut) -> Content:
+    model = cast(Lfsa, source.model)
     discs, others = _candidates(source, model, 5)
     figure, axes = panels(2 * len(discs), len(discs), 1.12, 1.4 * len(discs))
     for index, (panel, crop) in enumerate(zip(axes, [*discs, *others], strict=True)):
@@ -57,8 +50,8 @@ def _show_partition(axes: Axes, crop: np.ndarray, size: int, title: str) -> None
         draw(lines, *ends, color="white", linewidth=min(0.025 * size, 0.7))
 
 
-def partitions(runs: Sequence[StoredRun]) -> Content:
-    source, model = _source(runs)
+def partitions(source: HeldOut) -> Content:
+    model = cast(Lfsa, source.model)
     (crop,), _ = _candidates(source, model, 1)
     figure, axes = panels(len(GRID_TABLES) + 1, 3, 1.08)
     titles = lettered(["Candidate", *(f"M = {size}" for size in GRID_TABLES)])
@@ -67,8 +60,8 @@ def partitions(runs: Sequence[StoredRun]) -> Content:
     return source.content(figure)
 
 
-def dictionary(runs: Sequence[StoredRun]) -> Content:
-    source, model = _source(runs)
+def dictionary(source: HeldOut) -> Content:
+    model = cast(Lfsa, source.model)
     size = model.patch_size
     patches = partition(np.concatenate(_candidates(source, model, 5)), size).reshape(-1, size, size)
     some = np.random.default_rng(0).permutation(patches)[:400]
@@ -82,8 +75,8 @@ def dictionary(runs: Sequence[StoredRun]) -> Content:
     return source.content(figure)
 
 
-def spectra(runs: Sequence[StoredRun]) -> Content:
-    source, model = _source(runs)
+def spectra(source: HeldOut) -> Content:
+    model = cast(Lfsa, source.model)
     discs, others = _candidates(source, model, 2)
     crops = np.concatenate([discs, others])
     counts, _ = model.describe(Crops.of(crops, np.ones(len(crops))))
@@ -97,13 +90,13 @@ def spectra(runs: Sequence[StoredRun]) -> Content:
         show(c, step["reconstruction"], f"(c{row + 1}) Reconstruction")
         show(d, step["error"], f"(d{row + 1}) Error", vmax=white)
         e.set_axis_on()
-        e.stairs(spectrum, np.arange(len(spectrum) + 1) + 0.5, fill=True, color=COLOURS[0])
+        e.stairs(spectrum, np.arange(len(spectrum) + 1) + 0.5, fill=True, color=BLUE)
         e.set(title=f"(e{row + 1}) Spectrum", ylim=(0, 1.05 * counts.max()), ylabel="LFSA(w)")
     axes[-1].set_xlabel("Atom w")
     return source.content(figure)
 
 
-def _cases(source: HeldOut, indices: Sequence[int], *notes: str) -> Content:
+def _cases(source: HeldOut, indices: Sequence[int], *remarks: str) -> Content:
     scores = source.scores.loc[indices]
     outcomes = scores["detection_rate"].map({1: "Found", 0: "Missed"})
     titles = lettered(f"{o}, {error:.0f} px off" for o, error in zip(outcomes, scores["centre_error"], strict=True))
@@ -117,19 +110,17 @@ def _cases(source: HeldOut, indices: Sequence[int], *notes: str) -> Content:
             if point is not None:
                 x, y = field.frame.from_photograph(point)
                 panel.plot(x, y, marker, color=colour(rgb), markersize=9, markeredgewidth=1.2, fillstyle="none")
-    return source.content(figure, *notes)
+    return source.content(figure, *remarks)
 
 
-def successes(runs: Sequence[StoredRun]) -> Content:
-    source, _ = _source(runs)
+def successes(source: HeldOut) -> Content:
     found = source.scores[source.scores["detection_rate"] == 1].sort_values("centre_error", kind="stable").index
     if not len(found):
         raise NotApplicable("No disc of the first split was found.")
     return _cases(source, found[np.linspace(0, len(found) - 1, min(_N_CASES, len(found))).round().astype(int)])
 
 
-def failures(runs: Sequence[StoredRun]) -> Content:
-    source, _ = _source(runs)
+def failures(source: HeldOut) -> Content:
     worst = source.scores.sort_values(["detection_rate", "centre_error"], ascending=[True, False]).index[:_N_CASES]
     missed = int((source.scores["detection_rate"] == 0).sum())
     return _cases(source, worst, f"{missed} of the first split's {len(source.samples)} discs were missed.")

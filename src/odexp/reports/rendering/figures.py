@@ -1,10 +1,10 @@
 """What all figures share: the style, panels of pictures, and the line that says where a figure comes from."""
 
+import io
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import matplotlib.style
@@ -13,9 +13,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from odexp.imaging.drawing import Colour
+from odexp.reports.rendering.tables import Value
+from odexp.runs.summary import COLOURS
 
 WIDTH = 7.0
-"""Inches: two columns of a journal's page."""
+"""A figure's width in inches, which spans both columns of a journal's page."""
+BLUE, VERMILION = COLOURS[:2]
+LINES = (
+    {"color": BLUE, "marker": "o", "linestyle": "-"},
+    {"color": VERMILION, "marker": "s", "linestyle": "--", "fillstyle": "none"},
+)
 _STYLE = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -33,7 +40,7 @@ _STYLE = {
 
 @contextmanager
 def style() -> Iterator[None]:
-    """Make and save figures within this; a user's matplotlibrc has no say."""
+    """Apply the style, in place of the user's matplotlibrc, to figures that are made and saved in the block."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
@@ -48,7 +55,7 @@ def lettered(titles: Iterable[str]) -> list[str]:
 
 
 def panels(count: int, columns: int, height: float = 1.15, width: float = WIDTH) -> tuple[Figure, list[Axes]]:
-    """Bare panels in reading order. `height` is a row's, in panel widths."""
+    """Return a figure and its bare panels in reading order. `height` is that of a row, in panel widths."""
     rows = -(-count // columns)
     figure = Figure(figsize=(width, rows * height * width / columns + 0.45))
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
@@ -59,7 +66,7 @@ def panels(count: int, columns: int, height: float = 1.15, width: float = WIDTH)
 
 
 def show(axes: Axes, pixels: np.ndarray, title: str = "", **options: Any) -> None:
-    """Bytes are shown as they are; anything else is stretched to its own range."""
+    """Show a picture. Bytes are shown as they are, and any other type is stretched to its own range."""
     levels = {"vmin": 0, "vmax": 255} if pixels.dtype == np.uint8 and pixels.ndim == 2 else {}
     axes.imshow(pixels, **({"cmap": "gray"} | levels | options))
     axes.set_autoscale_on(False)
@@ -67,19 +74,33 @@ def show(axes: Axes, pixels: np.ndarray, title: str = "", **options: Any) -> Non
 
 
 def gallery(pictures: Mapping[str, np.ndarray], columns: int, height: float = 1.15, width: float = WIDTH) -> Figure:
-    """Pictures by their titles."""
+    """Return a figure of these pictures, each under its title."""
     figure, axes = panels(len(pictures), columns, height, width)
     for panel, title, pixels in zip(axes, lettered(pictures), pictures.values(), strict=True):
         show(panel, pixels, title)
     return figure
 
 
-def save(figure: Figure, provenance: Sequence[str], stem: Path) -> None:
-    """As PDF and PNG, with the dataset, protocol and budget written on it."""
-    lines = (textwrap.fill(line, round(19 * figure.get_figwidth())) for line in provenance)
+def draw_curve(
+    axes: Axes, positions: Sequence[float], values: Sequence[Value], label: str, line: Mapping[str, Any]
+) -> None:
+    """Draw values as a line, over a band that shows their intervals."""
+    axes.plot(positions, [value.number for value in values], label=label, **line)
+    low, high = np.transpose([value.interval or (np.nan, np.nan) for value in values])
+    axes.fill_between(positions, low, high, color=line["color"], alpha=0.15, linewidth=0)
+
+
+def as_png_and_pdf(figure: Figure, provenance: Sequence[str]) -> tuple[bytes, bytes]:
+    """Write the lines of `provenance` under a figure, and return its two files."""
+    lines = [line for text in provenance for line in textwrap.wrap(text, round(19 * figure.get_figwidth()))]
     figure.supxlabel("\n".join(lines), fontsize=6.5, color="0.25")
-    figure.savefig(stem.with_suffix(".png"), dpi=200, pil_kwargs={"compress_level": 3})
-    figure.set_layout_engine("none")  # laid out once for both
-    for image in (image for axes in figure.axes for image in axes.images if image.get_interpolation() != "nearest"):
-        image.set_interpolation("none")  # the PDF holds a photograph's own pixels
-    figure.savefig(stem.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})
+    figure.set_figheight(figure.get_figheight() + 0.11 * max(len(lines) - 2, 0))
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png", dpi=200, pil_kwargs={"compress_level": 3})
+    figure.set_layout_engine("none")  # one layout serves both files
+    for axes in figure.axes:
+        for image in axes.images:
+            if image.get_interpolation() != "nearest":
+                image.set_interpolation("none")  # the PDF holds a photograph's own pixels
+    figure.savefig(pdf, format="pdf", dpi=300, metadata={"CreationDate": None})
+    return png.getvalue(), pdf.getvalue()

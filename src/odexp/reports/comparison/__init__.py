@@ -1,0 +1,1 @@
+"""Tables and figures that compare any methods on the same photographs."""

@@ -1,0 +1,1 @@
+"""The tables and figures of Fan et al., who outline the disc with a structured forest."""

@@ -1,0 +1,1 @@
+"""Turn tables and figures into files and a page. Nothing here chooses runs or computes a score."""
