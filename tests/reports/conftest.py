@@ -85,3 +85,12 @@ def select(store):
 def make(select):
     """Returns the content that an exhibit, given by its name, makes from `store`."""
     return lambda name: EXHIBITS[name].make(select(name).chosen)
+
+
+@pytest.fixture
+def working_folder(tmp_path, monkeypatch):
+    """An empty folder in which `main` can run in this process."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    return tmp_path

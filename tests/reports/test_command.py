@@ -18,12 +18,7 @@ from odexp.imaging.shapes import rasterise
 from odexp.prediction.folder import write_predictions
 from odexp.runs.archive import stored_runs
 
-
-@pytest.fixture(autouse=True)
-def working_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
+pytestmark = pytest.mark.usefixtures("working_folder")
 
 
 def contents(path):

@@ -80,21 +80,22 @@ class _Writer:
     def _section(self, exhibit: Exhibit, catalogue: Catalogue) -> Section:
         section = Section(exhibit.name, exhibit.title, exhibit.legend, published_subtables(exhibit.name))
         section.claim = published_claim(exhibit.name)
-        passed_over: dict[StoredRun, str] = {}
+        selection, content = Selection(), None
         try:
             selection = self._selected(exhibit.select)
-            passed_over = selection.passed_over
             if selection.chosen:
-                self._fill(section, exhibit, exhibit.make(selection.chosen), catalogue)
+                content = exhibit.make(selection.chosen)
             else:
                 section.gaps = [self._remedies.from_nothing(exhibit.experiment, exhibit.needs)]
         except DataChanged as change:
             section.gaps = [self._remedies.like(change.run, str(change), exhibit.experiment)]
         except OdexpError as error:
             section.gaps = [Gap(str(error))]
+        if content:
+            self._fill(section, exhibit, content, catalogue)
         shown = {run for subtable in section.measured for run in subtable.runs}
         by_reason: dict[str, list[StoredRun]] = {}
-        for run, reason in passed_over.items():
+        for run, reason in selection.passed_over.items():
             if run not in shown:  # an exhibit may draw on the other seeds of what it chose
                 by_reason.setdefault(reason, []).append(run)
         section.passed_over = by_reason

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 from matplotlib.figure import Figure
 
+from odexp.core.errors import NotApplicable
 from odexp.datasets.sample import Sample
 from odexp.detectors.base import Detector
 from odexp.reports.conditions import dataset_name, method_name
@@ -34,13 +35,16 @@ def stage_figure(detector: Detector, sample: Sample, *names: str) -> Figure:
     Examples
     --------
     >>> import odexp
-    >>> from odexp.detectors.correlation import CorrelationLocator
-    >>> dataset = odexp.load_dataset("synthetic", n_images=2, width=240, height=180)
-    >>> figure = stage_figure(CorrelationLocator().fit(dataset.samples), dataset[0])
+    >>> from odexp.detectors.lfsa.detector import Lfsa
+    >>> dataset = odexp.load_dataset("synthetic", n_images=5, width=240, height=180)
+    >>> detector = Lfsa(n_atoms=10, pool_size=300).fit(dataset.samples[1:])
+    >>> figure = stage_figure(detector, dataset[0], "dictionary", "reconstruction")
     >>> figure.get_supxlabel()
     'synthetic/0000'
     """
     stages = detector.stages(detector.as_input(sample))
+    if not stages:
+        raise NotApplicable(f"{type(detector).__name__} has no stages to draw")
     pictures = {name.replace("_", " "): stages[name] for name in names or stages}
     columns = min(len(pictures), 3)
     with style():

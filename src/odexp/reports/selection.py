@@ -138,8 +138,8 @@ class Query:
             if reason := self._mismatch(run):
                 passed_over[run] = reason
                 continue
-            names = (conditions.dataset_name(run), conditions.scored_dataset(run), run.params["seed"])
-            key = (*names, *(run.tags[tag] for tag in ("protocol", "budget", "data_fingerprint")))
+            data = (conditions.dataset_name(run), conditions.scored_dataset(run), conditions.labels_digest(run))
+            key = (*data, run.params["seed"], *(run.tags[tag] for tag in ("protocol", "budget", "data_fingerprint")))
             run_set, place = found.setdefault(key, RunSet(self.varied)), self.place(run)
             if not run_set.lacking([place]):
                 passed_over[run] = "A newer run has the same settings and splits."

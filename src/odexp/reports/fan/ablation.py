@@ -60,7 +60,8 @@ def ablation(run_sets: Sequence[RunSet]) -> Content:
     figure = Figure(figsize=(WIDTH, 4.1))
     grid = figure.subplots(2, 4, sharey=True)
     rows: list[TableRow] = []
-    shown, lacking, handles = [], [], {}
+    handles: dict[str, Any] = {}
+    shown, lacking = [], []
     for axes, key, label in zip(grid.flat, TABLE_III, lettered(TABLE_III.values()), strict=True):
         axes.set_xlabel(label)
         places = _places(run_set, key)

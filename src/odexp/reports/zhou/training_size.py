@@ -33,7 +33,8 @@ def training_size(run_sets: Sequence[RunSet]) -> Content:
     axes = figure.add_subplot(xscale="log", xlabel="Optic disc samples trained on")
     axes.set_ylabel("Classification accuracy (%)")
     rows: list[TableRow] = []
-    shown, lacking, sizes = [], [], set()
+    sizes: set[int] = set()
+    shown, lacking = [], []
     for classifier, line in zip(_CLASSIFIERS, LINES, strict=True):
         places = [place for place in run_set.runs if place[0] == classifier]
         if len(places) < 2:
