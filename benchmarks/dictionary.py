@@ -13,7 +13,7 @@ from odexp.detectors.lfsa.detector import Lfsa
 from odexp.detectors.lfsa.dictionaries import SparseDictionary, unit_length
 from odexp.detectors.lfsa.patches import coordinates, draw_pool
 from odexp.detectors.lfsa.selection import reduce_problem, row_norms, select
-from odexp.detectors.lfsa.training import training_set
+from odexp.detectors.lfsa.training import training_pairs
 
 N_PATCHES = 20_000
 TOLERANCE = 1e-3
@@ -24,7 +24,7 @@ _MAX_EPOCHS = 1000
 def run(data_root: Path) -> Measurement:
     dataset, method, penalty = outlined_photographs(data_root), Lfsa(), SparseDictionary().penalty
     with threads(1):
-        crops = training_set(dataset.samples[:40], method.search, 0).crops
+        crops = training_pairs(dataset.samples[:40], method.search, 0).crops
         patches = unit_length(coordinates(draw_pool(crops, method.patch_size, method.centre_patches, N_PATCHES, 0)))
         ours, found = timed(partial(select, patches, penalty, TOLERANCE), repeats=5)
         require(found.gap <= TOLERANCE, f"odexp stopped at a duality gap of {found.gap:.2g}")

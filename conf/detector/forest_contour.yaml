@@ -3,7 +3,7 @@ _target_: odexp.detectors.forest.contour.ForestContour
 locator: ${locator}
 random_state: ${seed}
 
-# As in structured_forest.yaml, but for the larger patch
+# These are as in structured_forest.yaml, except that the patch is larger.
 max_depth: 64
 n_trees: ${budget.n_trees}
 n_patches: ${budget.n_patches}
@@ -14,8 +14,8 @@ label_size: 16
 n_components: 5
 discretisation: kmeans
 
-n_views: 8         # shifted, scaled, overexposed and mirrored copies of each training photograph
-n_passes: 3        # each starts from the last one's centre
+n_views: 8         # the number of shifted, scaled, overexposed and mirrored copies of each training photograph
+n_passes: 3        # each pass starts from the last one's centre
 retry_below: 0.27  # under this confidence, four more starting points are tried
 stiffness: 0.3     # the cost of a change of radius between neighbouring angles
-n_harmonics: 6     # of the radius around the contour
+n_harmonics: 6     # how finely the radius may vary around the contour

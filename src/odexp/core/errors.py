@@ -1,8 +1,8 @@
-"""Errors whose message is all that a user needs; the command line prints them without a traceback."""
+"""The errors whose message is all that a user needs. The command line prints them without a traceback."""
 
 
 class OdexpError(Exception):
-    """A fault that the user can mend."""
+    """The base of every error that the user can put right."""
 
 
 class InputError(OdexpError, ValueError):
@@ -14,7 +14,16 @@ class SettingError(OdexpError, ValueError):
 
 
 class NotApplicable(OdexpError):
-    """Valid settings that the data at hand can't support. A sweep skips the cell, with this reason."""
+    """The settings are valid, but the data at hand can't support them.
+
+    Raise it in `fit` or `detect`, and a sweep skips that cell and records the message as the reason.
+
+    Examples
+    --------
+    >>> raise NotApplicable("the dataset has no outlines of the cup")
+    Traceback (most recent call last):
+    odexp.core.errors.NotApplicable: the dataset has no outlines of the cup
+    """
 
 
 class NotInstalled(InputError):

@@ -14,7 +14,7 @@ from odexp.core.estimator import Estimator, Upgrades
 KINDS = {
     "AquinoCircle": "odexp.detectors.baselines.aquino:AquinoCircle",
     "AquinoEllipse": "odexp.detectors.baselines.aquino:AquinoEllipse",
-    "Block": "odexp.detectors.lfsa.spectra:Block",
+    "Block": "odexp.detectors.lfsa.spectra:AtomBlock",
     "Codebook": "odexp.detectors.lfsa.spectra:Codebook",
     "CorrelationLocator": "odexp.detectors.correlation:CorrelationLocator",
     "Detection": "odexp.detectors.detection:Detection",
@@ -31,7 +31,7 @@ KINDS = {
     "RandomDictionary": "odexp.detectors.lfsa.dictionaries:RandomDictionary",
     "RawPixels": "odexp.detectors.lfsa.detector:RawPixels",
     "Rule": "odexp.detectors.lfsa.classifiers:Rule",
-    "Search": "odexp.detectors.lfsa.candidates:Search",
+    "Search": "odexp.detectors.lfsa.candidates:CandidateSearch",
     "SecondExpert": "odexp.detectors.oracle:SecondExpert",
     "SparseDictionary": "odexp.detectors.lfsa.dictionaries:SparseDictionary",
     "StructuredForest": "odexp.detectors.forest.structured:StructuredForest",

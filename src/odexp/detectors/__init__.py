@@ -1,1 +1,1 @@
-"""The methods: locate the disc, then outline it."""
+"""The methods that locate the optic disc and outline it."""

@@ -25,23 +25,43 @@ _GREY = np.array([0.5, 0.25, 0.25], np.float32)
 
 @dataclass(kw_only=True, eq=False)
 class CorrelationLocator(Detector):
-    """Pearson correlation with a Laplacian of Gaussian that has a vertical channel cut out for the vessels."""
+    """Locate the disc by its correlation with a template, after Lowell et al. (2004).
+
+    The template is a Laplacian of Gaussian with a vertical channel cut out for the vessels. The method learns nothing,
+    and gives a centre but no outline.
+
+    Parameters
+    ----------
+    sigma : float
+        The width of the Laplacian of Gaussian, in typical disc radii.
+    channel_width : float
+        The width of the channel, in typical disc radii.
+    variance_floor : float
+        What is added to each window's variance, so that flat regions can't correlate well. Its unit is the variance of
+        the median window.
+    vessel_weight : float
+        How much the density of vertical vessels adds to the correlation. With 0, the filter works alone.
+
+    Examples
+    --------
+    >>> import odexp
+    >>> sample = odexp.load_dataset("synthetic", n_images=2, width=240, height=180)[0]
+    >>> sample.truth.in_disc(CorrelationLocator().predict([sample])[0].centre)
+    True
+    """
 
     finds: ClassVar[tuple[str, ...]] = ()
 
     sigma: Annotated[float, Ge(0.1), Le(2)] = 0.75
-    """In typical disc radii, as is `channel_width`."""
     channel_width: Annotated[float, Ge(0), Le(2)] = 0.35
     variance_floor: Positive = 1.0
-    """Added to each window's variance, in units of the median one, so that flat regions can't correlate well."""
     vessel_weight: Annotated[float, Ge(0)] = 0.3
-    """How much the density of vertical vessels adds to the correlation. 0 is the filter alone."""
 
     def detect(self, sample: Sample) -> Detection:
         return _locate(self, sample.photograph)
 
     def response(self, photograph: Photograph) -> View | None:
-        """The score of each place in the field of view, -inf outside it. None for a picture with no contrast."""
+        """Score each place in the field of view, with -inf outside it. Return None if there is no contrast."""
         field = working_field(photograph)
         step = field.frame.step * field.disc_radius / RADIUS
         size = (max(1, round(side * field.frame.step / step)) for side in field.frame.size)
@@ -76,7 +96,7 @@ def _locate(locator: CorrelationLocator, photograph: Photograph) -> Detection:
 
 @lru_cache(maxsize=8)
 def _template(sigma: float, channel_width: float) -> np.ndarray:
-    """With zero mean, and scaled so that its product with a window, over the window's deviation, is Pearson's r."""
+    """Make the template. Its product with a window, divided by that window's deviation, is Pearson's r."""
     y, x = np.mgrid[-_HALF_SIDE : _HALF_SIDE + 1, -_HALF_SIDE : _HALF_SIDE + 1]
     spread = (x**2 + y**2) / (2 * (sigma * RADIUS) ** 2)
     channel = np.clip(channel_width * RADIUS / 2 + 0.5 - np.abs(x), 0, min(1, channel_width * RADIUS))
@@ -91,7 +111,7 @@ def _fill_outside(grey: np.ndarray, trusted: np.ndarray) -> np.ndarray:
 
 
 def _vertical_vessels(green: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    """The density of thin dark vertical lines, less half that of horizontal ones, from -1 to 1."""
+    """Return the density of thin dark vertical lines, less half that of horizontal ones, scaled from -1 to 1."""
     log_green, line = np.log(green + 10), np.ones((1, 3), np.uint8)
     vertical = cv2.morphologyEx(cv2.blur(log_green, (1, 3)), cv2.MORPH_BLACKHAT, line)
     horizontal = cv2.morphologyEx(cv2.blur(log_green, (3, 1)), cv2.MORPH_BLACKHAT, line.T)

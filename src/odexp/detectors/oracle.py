@@ -1,4 +1,4 @@
-"""Answers read from the labels: a perfect locator, and the second expert as a method."""
+"""Detectors that read their answers from the labels: a perfect locator, and the second expert."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -12,7 +12,15 @@ from odexp.imaging.shapes import centroid
 
 @dataclass(kw_only=True, eq=False)
 class OracleLocator(Detector):
-    """The labelled centre: shows how well a segmenter does when locating never fails."""
+    """Answer with the labelled centre, to show how well a segmenter does when locating never fails.
+
+    Examples
+    --------
+    >>> import odexp
+    >>> sample = odexp.load_dataset("synthetic", n_images=2)[0]
+    >>> OracleLocator().predict([sample])[0].centre == sample.truth.centre
+    True
+    """
 
     finds: ClassVar[tuple[str, ...]] = ()
 
@@ -26,7 +34,7 @@ class OracleLocator(Detector):
 
 @dataclass(kw_only=True, eq=False)
 class SecondExpert(Detector):
-    """The second expert's outline: shows how well people agree."""
+    """Answer with the second expert's outline, to show how well people agree."""
 
     @property
     def reads_labels(self) -> bool:

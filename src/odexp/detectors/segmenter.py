@@ -1,4 +1,4 @@
-"""Methods that outline the disc around a point that a locator gives them."""
+"""The base of the methods that outline the disc around a point that a locator gives them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -15,17 +15,45 @@ from odexp.imaging.shapes import Point
 
 @dataclass(kw_only=True, eq=False)
 class Segmenter(Detector):
-    """Subclasses write `outline`, and `fit_outline` if they learn."""
+    """The base class of a method that outlines the disc around the point that another detector has located.
+
+    A subclass writes `outline`, and also `fit_outline` if it learns.
+
+    Parameters
+    ----------
+    locator : Detector
+        Finds the point. It is a `CorrelationLocator` by default.
+
+    Attributes
+    ----------
+    locator_ : Detector
+        A copy of the locator, fitted on the same samples as the segmenter.
+
+    Examples
+    --------
+    >>> import odexp
+    >>> from odexp.imaging import shapes
+    >>> class MeanCircle(Segmenter):
+    ...     def fit_outline(self, samples):
+    ...         self.radius_ = sum(sample.truth.radius for sample in samples) / len(samples)
+    ...     def outline(self, photograph, point):
+    ...         return Detection(disc=shapes.circle(point, self.radius_))
+    >>> *training, unseen = odexp.load_dataset("synthetic", n_images=3, width=240, height=180).samples
+    >>> (found,) = MeanCircle().fit(training).predict([unseen])
+    >>> unseen.truth.in_disc(found.centre)
+    True
+    """
 
     fitted_attributes: ClassVar[tuple[str, ...]] = ("locator_",)
 
     locator: Detector = field(default_factory=CorrelationLocator)
 
     def fit_outline(self, samples: Sequence[Sample]) -> None:
+        """Learn how to outline from labelled samples, and keep that in attributes that end in an underscore."""
         pass
 
     def outline(self, photograph: Photograph, point: Point) -> Detection:
-        """Outline the disc that lies around a point of the photograph."""
+        """Outline the disc around an (x, y) point. The point and the answer are in the photograph's own pixels."""
         raise NotImplementedError
 
     @property

@@ -1,4 +1,4 @@
-"""What the baselines have in common: Fan's crop, and a few morphological steps."""
+"""What the baselines have in common, which is Fan's crop and a few morphological steps."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -20,31 +20,30 @@ TYPICAL_RADIUS = DISC_RADIUS * WORKING_WIDTH
 MIN_RADIUS, MAX_RADIUS = round(0.055 * WORKING_WIDTH), round(0.12 * WORKING_WIDTH)
 
 Length = Annotated[int, Ge(1), Le(CROP_SIDE // 2)]
-"""In pixels of the working scale."""
+"""The annotation for a length in pixels of the working scale, at which the field of view is 720 px wide."""
 Blur = Annotated[float, Ge(0.1), Le(30)]
 Share = Annotated[float, Ge(0), Le(1)]
 
 
 @dataclass(kw_only=True, eq=False)
 class CropSegmenter(Segmenter):
-    """Subclasses write `trace`."""
+    """The base of the methods that outline the disc within Fan's crop. A subclass writes `trace`."""
 
     def trace(self, rgb: np.ndarray) -> Contour | None:
-        """The outline of the disc that covers the middle of a 300 x 300 crop, in its pixels."""
+        """Return the outline of the disc that covers the middle of a 300 x 300 crop, in the crop's pixels."""
         raise NotImplementedError
 
     def outline(self, photograph: Photograph, point: Point) -> Detection:
         crop = lit_crop(photograph, point)
         is_blank = (crop.pixels == crop.pixels[0, 0]).all()
-        traced = None if is_blank else self.trace(crop.pixels)
-        if traced is None:
+        if is_blank or (traced := self.trace(crop.pixels)) is None:
             return Detection(window=crop.frame)
         disc = crop.frame.to_photograph(traced)
         return Detection(centre=shapes.centroid(disc), disc=disc, window=crop.frame)
 
 
 def lit_crop(photograph: Photograph, point: Point) -> View:
-    """Fan's crop, with the nearest lit pixel in place of the dark surround, whose edge would outweigh the disc's."""
+    """Cut Fan's crop, and fill the dark surround from the nearest lit pixels so that its edge is no rival."""
     from scipy.ndimage import distance_transform_edt
 
     field = working_field(photograph)
@@ -60,7 +59,7 @@ def lit_crop(photograph: Photograph, point: Point) -> View:
 
 
 def round_element(diameter: int) -> np.ndarray:
-    """A disc for OpenCV's morphology, of odd width so that it shifts nothing."""
+    """Return a disc for OpenCV's morphology. Its width is odd, so that it shifts nothing."""
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (diameter | 1, diameter | 1))
 
 

@@ -1,4 +1,4 @@
-"""Least-squares circles and ellipses through (n, 2) points."""
+"""Fit circles and ellipses to (n, 2) points by least squares."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ Minimisation = Literal["geometric", "unit_norm", "bookstein", "trace"]
 
 
 def fit_circle(points: np.ndarray) -> Contour:
-    """Kasa's fit, which is linear in the centre and in r^2 less the centre's squared length."""
+    """Fit a circle by Kasa's method, which is linear in the centre and in r^2 less the centre's squared length."""
     mean = points.mean(axis=0)
     offsets = points - mean
     design = np.column_stack([2 * offsets, np.ones(len(points))])
@@ -20,7 +20,7 @@ def fit_circle(points: np.ndarray) -> Contour:
 
 
 def fit_ellipse(points: np.ndarray, minimisation: Minimisation) -> Contour | None:
-    """None if the best conic is no ellipse.
+    """Fit an ellipse, or return None if the best conic is not one.
 
     `geometric` minimises the distances to the curve. The others minimise the values of p'Ap + b'p + c, with all six
     coefficients of length 1 (`unit_norm`), A's Frobenius norm 1 (`bookstein`), or A's trace 1 (`trace`).
@@ -32,12 +32,14 @@ def fit_ellipse(points: np.ndarray, minimisation: Minimisation) -> Contour | Non
     ellipse = _as_ellipse(_fit_conic(standard, minimisation))
     if ellipse is None:
         return None
-    x, y, first, second, angle = _nearest_ellipse(standard, ellipse) if minimisation == "geometric" else ellipse
+    if minimisation == "geometric":
+        ellipse = _nearest_ellipse(standard, ellipse)
+    x, y, first, second, angle = ellipse
     return shapes.ellipse((x, y), first, second, angle) * scale + mean
 
 
 def _fit_conic(points: np.ndarray, minimisation: Minimisation) -> np.ndarray:
-    """The coefficients of x^2, xy, y^2, x, y and 1. The geometric fit starts from the `trace` one."""
+    """Return the coefficients of x^2, xy, y^2, x, y and 1. For `geometric` they are those of `trace`, as a start."""
     x, y = points.T
     terms = np.column_stack([x * x, x * y, y * y, x, y, np.ones_like(x)])
     if minimisation == "unit_norm":
@@ -55,14 +57,16 @@ def _fit_conic(points: np.ndarray, minimisation: Minimisation) -> np.ndarray:
 
 
 def _as_ellipse(conic: np.ndarray) -> np.ndarray | None:
-    """Centre x and y, two radii, and the angle of the first."""
+    """Return a conic's centre x and y, its two radii and the angle of the first, or None if it is no ellipse."""
     form = np.array([[conic[0], conic[1] / 2], [conic[1] / 2, conic[2]]])
     if np.linalg.det(form) < 1e-9:
         return None
     centre = np.linalg.solve(form, -conic[3:5] / 2)
     curvatures, axes = np.linalg.eigh(form)
     squares = (centre @ form @ centre - conic[5]) / curvatures
-    return np.array([*centre, *np.sqrt(squares), np.arctan2(axes[1, 0], axes[0, 0])]) if squares.min() > 0 else None
+    if squares.min() > 0:
+        return np.array([*centre, *np.sqrt(squares), np.arctan2(axes[1, 0], axes[0, 0])])
+    return None
 
 
 def _nearest_ellipse(points: np.ndarray, start: np.ndarray) -> np.ndarray:
@@ -72,9 +76,10 @@ def _nearest_ellipse(points: np.ndarray, start: np.ndarray) -> np.ndarray:
         x, y, a, b, angle = ellipse
         turned = (points @ (1, 1j) - complex(x, y)) * np.exp(-1j * angle)
         phase = np.arctan2(a * turned.imag, b * turned.real)
-        for _ in range(5):  # slides each point's foot along the tangent
+        for _ in range(5):  # Each step slides a point's foot along the tangent.
             cos, sin = np.cos(phase), np.sin(phase)
-            offset = (turned - (a * cos + 1j * b * sin)) / (tangent := -a * sin + 1j * b * cos)
+            tangent = -a * sin + 1j * b * cos
+            offset = (turned - (a * cos + 1j * b * sin)) / tangent
             phase += offset.real
         return offset.imag * np.abs(tangent)
 

@@ -11,21 +11,45 @@ from odexp.detectors.baselines.base import Blur, CropSegmenter, Length, Share
 from odexp.imaging.shapes import Contour
 
 _N_SPOKES = 24
-_ASPECT = 1.03  # discs are a little taller than wide
+_ASPECT = 1.03  # Discs are a little taller than wide.
 _ANGLES = np.linspace(0, 2 * np.pi, _N_SPOKES, endpoint=False)
-_SPOKES = np.cos(_ANGLES) + 1j * _ASPECT * np.sin(_ANGLES)  # points are complex numbers here: x + iy
+_SPOKES = np.cos(_ANGLES) + 1j * _ASPECT * np.sin(_ANGLES)  # Points are complex numbers here, x + iy.
 _N_ITERATIONS = 10
-_LOCK = 20  # pixels by which the global model may leave the temporal edge
+_LOCK = 20  # The global model may leave the temporal edge by this many pixels.
 
 
 @dataclass(kw_only=True, eq=False)
 class Lowell(CropSegmenter):
+    """Fit an ellipse that is locked to the disc's temporal edge, and then let 24 points on it move to nearby edges.
+
+    Lengths are in pixels of the working scale, at which the field of view is 720 px wide.
+
+    Parameters
+    ----------
+    locator : Detector
+        Places the crop.
+    green_share : float
+        How much green is mixed with the red channel, from 0 to 1.
+    vessel_width : int
+        The diameter of the closing that removes the vessels.
+    blur : float
+        The standard deviation of the Gaussian that smooths the picture.
+    reach : int
+        How far along its spoke a point looks for an edge.
+    stiffness : float
+        How strongly the points keep to the ellipse and to their neighbours.
+
+    Examples
+    --------
+    >>> rgb = cv2.circle(np.full((300, 300, 3), 80, np.uint8), (150, 150), 60, (220, 180, 90), -1)
+    >>> np.ptp(Lowell().trace(rgb), axis=0).round(-1).tolist()
+    [120.0, 120.0]
+    """
+
     green_share: Share = 0.0
-    """Mixed with the red channel."""
     vessel_width: Length = 15
     blur: Blur = 2.0
     reach: Length = 9
-    """How far along its spoke a point looks for an edge."""
     stiffness: Positive = 1.0
 
     def trace(self, rgb: np.ndarray) -> Contour | None:
@@ -33,7 +57,7 @@ class Lowell(CropSegmenter):
         smooth = cv2.GaussianBlur(base.close_vessels(grey, self.vessel_width), None, self.blur)
         down, across = np.gradient(smooth)
         gradient = across + 1j * down
-        # Saturated, so that a faint rim all the way round outweighs a strong edge on one side.
+        # The gradient is saturated, so that a faint rim all the way round outweighs a strong edge on one side.
         gradient /= np.abs(gradient) + np.percentile(np.abs(gradient), 90) + 1e-6
         centre, radius = _fit_global_model(gradient, _temporal_side(rgb))
         radii = self.deform(gradient, centre, radius)
@@ -42,7 +66,7 @@ class Lowell(CropSegmenter):
         return np.column_stack([points.real, points.imag])
 
     def deform(self, gradient: np.ndarray, centre: complex, radius: float) -> np.ndarray:
-        """Each spoke's radius. A point on a strong edge follows it; one on a weak edge follows the model."""
+        """Return each spoke's radius. A point on a strong edge follows it, and one on a weak edge follows the model."""
         offsets, spokes = np.arange(-self.reach, self.reach + 0.5, 0.5), np.arange(_N_SPOKES)
         bend = np.roll(np.eye(_N_SPOKES), 1, axis=0) - np.eye(_N_SPOKES)
         tension = self.stiffness * (bend.T @ bend + 0.1 * np.eye(_N_SPOKES))
@@ -57,13 +81,13 @@ class Lowell(CropSegmenter):
 
 
 def _edge_strength(gradient: np.ndarray, points: np.ndarray, spokes: np.ndarray = _SPOKES) -> np.ndarray:
-    """How fast the picture darkens outwards along each spoke. Vessels run along the spokes, so they count little."""
+    """Measure how fast the picture darkens outwards along each spoke. Vessels run that way, so they count little."""
     rows, columns = (part.round().astype(int).clip(0, len(gradient) - 1) for part in (points.imag, points.real))
     return -(gradient[rows, columns] * spokes.conj()).real
 
 
 def _temporal_side(rgb: np.ndarray) -> int:
-    """1 for right and -1 for left: the half of the disc that is brighter in green, having fewer vessels."""
+    """Return 1 for right or -1 for left. The temporal half has fewer vessels, so it is brighter in green."""
     near = np.where(base.distance_from_middle(len(rgb)) < base.TYPICAL_RADIUS, rgb[..., 1], 0)
     left, right = np.hsplit(near, 2)
     return 1 if right.sum() > left.sum() else -1

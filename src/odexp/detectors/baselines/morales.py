@@ -12,19 +12,46 @@ from odexp.detectors.baselines.fits import fit_circle
 from odexp.imaging import shapes
 from odexp.imaging.shapes import Contour
 
-_STEP = 3  # the watersheds run at a third of the working scale; a fitted circle needs no more
+_STEP = 3  # The watersheds run at a third of the working scale, since a fitted circle needs no more.
 _N_LEVELS = 12
 
 
 @dataclass(kw_only=True, eq=False)
 class Morales(CropSegmenter):
+    """Part the crop into regions by a stochastic watershed, and fit a circle around the bright ones.
+
+    Lengths are in pixels of the working scale, at which the field of view is 720 px wide.
+
+    Parameters
+    ----------
+    locator : Detector
+        Places the crop.
+    vessel_width : int
+        The diameter of the closing that removes the vessels.
+    blur : float
+        The standard deviation of the Gaussian that smooths the picture.
+    n_watersheds : int
+        How many watersheds make up the density of contours.
+    n_markers : int
+        How many random markers each watershed has, besides the disc's own.
+    inner_radius : int
+        The radius of the disc's marker.
+    random_state : int
+        The seed of the markers.
+
+    Examples
+    --------
+    >>> import odexp
+    >>> sample = odexp.load_dataset("synthetic", n_images=2, width=240, height=180)[0]
+    >>> sample.truth.in_disc(Morales().fit([]).predict([sample])[0].centre)
+    True
+    """
+
     vessel_width: Length = 21
     blur: Blur = 2.0
     n_watersheds: Count = 15
     n_markers: Count = 30
-    """Random ones in each watershed, besides the disc's own."""
     inner_radius: Length = 40
-    """Of the disc's marker."""
     random_state: Seed = 0
 
     def trace(self, rgb: np.ndarray) -> Contour | None:
@@ -39,7 +66,7 @@ class Morales(CropSegmenter):
         return None if border is None else fit_circle((border + 0.5) * _STEP - 0.5)
 
     def contour_density(self, grey: np.ndarray) -> np.ndarray:
-        """How often each pixel parts two basins, over watersheds from random markers."""
+        """Count how often each pixel parts two basins, over watersheds from random markers."""
         from skimage.segmentation import find_boundaries, watershed
 
         rng = np.random.default_rng(self.random_state)
@@ -54,13 +81,13 @@ class Morales(CropSegmenter):
 
 
 def principal_grey(rgb: np.ndarray) -> np.ndarray:
-    """The colours' first principal component, signed so that brighter is higher."""
+    """Return the colours' first principal component, signed so that brighter is higher."""
     axis = np.linalg.eigh(np.cov(rgb[::_STEP, ::_STEP].reshape(-1, 3).T))[1][:, -1]
     return rgb @ (axis * np.copysign(1, axis.sum())).astype(np.float32)
 
 
 def _best_border(brightness: np.ndarray, density: np.ndarray) -> Contour | None:
-    """The border of the regions above a brightness: of the levels that leave a disc's area, the likeliest contour."""
+    """Of the brightness levels that leave a disc's area, take the one whose border has the densest contours."""
     near = base.distance_from_middle(len(brightness)) * _STEP < 1.2 * base.MAX_RADIUS
     shares = (np.linspace(base.MIN_RADIUS, base.MAX_RADIUS, _N_LEVELS) / (1.2 * base.MAX_RADIUS)) ** 2
     levels = np.unique(np.quantile(brightness[near], 1 - shares))

@@ -14,11 +14,35 @@ from odexp.imaging.shapes import Contour
 
 @dataclass(kw_only=True, eq=False)
 class Walter(CropSegmenter):
+    """Outline the disc by a watershed between a marker at the located point and a circle around it.
+
+    Lengths are in pixels of the working scale, at which the field of view is 720 px wide.
+
+    Parameters
+    ----------
+    locator : Detector
+        Places the crop.
+    green_share : float
+        How much green is mixed with the red channel, from 0 to 1.
+    vessel_width : int
+        The diameter of the closing that removes the vessels.
+    peak_width : int
+        Bright peaks that are narrower than this, such as the cup, are levelled by an opening by reconstruction.
+    blur : float
+        The standard deviation of the Gaussian that smooths the picture.
+    inner_radius, outer_radius : int
+        The radii of the two markers.
+
+    Examples
+    --------
+    >>> rgb = cv2.circle(np.full((300, 300, 3), 80, np.uint8), (150, 150), 60, (220, 180, 90), -1)
+    >>> round(shapes.equivalent_radius(Walter().trace(rgb)))
+    60
+    """
+
     green_share: Share = 0.0
-    """Mixed with the red channel."""
     vessel_width: Length = 21
     peak_width: Length = 61
-    """Bright peaks narrower than this, such as the cup, are levelled by an opening by reconstruction."""
     blur: Blur = 2.0
     inner_radius: Length = 15
     outer_radius: Length = 110

@@ -1,1 +1,1 @@
-"""From a map of edges to one outline."""
+"""Ways to turn a map of edges into one outline."""

@@ -1,5 +1,6 @@
 """The circle Hough transform. Importing this module loads Numba."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -15,17 +16,18 @@ _BLOCK = 8
 
 @dataclass(frozen=True)
 class Circle:
+    """A circle in a picture's pixels. Its `support` is the share of its perimeter that lies on edge pixels."""
+
     centre: Point
     radius: int
     support: float
-    """The share of its perimeter that lies on edge pixels."""
 
 
 def hough_circle(edges: np.ndarray, min_radius: int, max_radius: int) -> Circle | None:
-    """The circle, centred within a boolean image, that has the largest share of its perimeter on true pixels.
+    """Find the circle, centred within a boolean image, that has the largest share of its perimeter on true pixels.
 
-    A thick ring holds many equally good circles: the one nearest their mean is returned. None if none has a vote.
-    The search is exact, but skips the centres that a dilated copy of the image shows to be hopeless.
+    A thick ring holds many equally good circles, and the one nearest their mean is returned. If no circle has a vote,
+    the result is None. The search is exact, but skips the centres that a dilated copy of the image rules out.
 
     >>> ring = cv2.circle(np.zeros((60, 80), np.uint8), (45, 30), 20, 1, thickness=3)
     >>> hough_circle(ring > 0, 10, 25)
@@ -33,12 +35,12 @@ def hough_circle(edges: np.ndarray, min_radius: int, max_radius: int) -> Circle 
     """
     height, width = edges.shape
     radii = range(min_radius, max_radius + 1)
-    margin = -(-max_radius // _BLOCK) * _BLOCK
+    margin = math.ceil(max_radius / _BLOCK) * _BLOCK
     spare = (margin + _BLOCK + -height % _BLOCK, -width % _BLOCK)
     # Rows are read as one long line, so the margin on the left of a row also serves the right of the one above.
     padded = np.pad((edges != 0).view(np.uint8), ((margin, spare[0] + _BLOCK), (margin + _BLOCK, spare[1])))
     stride, corner = padded.shape[1], (margin, margin + _BLOCK)
-    bounds = _upper_bounds(padded, corner, radii, -(-height // _BLOCK))
+    bounds = _upper_bounds(padded, corner, radii, math.ceil(height / _BLOCK))
 
     best = 0.0
     winners: list[np.ndarray] = []
@@ -66,22 +68,26 @@ def hough_circle(edges: np.ndarray, min_radius: int, max_radius: int) -> Circle 
 
 @cache
 def perimeter(radius: int) -> np.ndarray:
-    """The (row, column) offsets of Bresenham's circle: eight octants, whose shared ends count twice."""
+    """Return the (row, column) offsets of Bresenham's circle. The ends that two octants share count twice."""
     octant, far, error = [], radius, 3 - 2 * radius
     for near in range(radius + 1):
         if near > far:
             break
         octant.append((far, near))
-        error, far = (error + 4 * near + 6, far) if error < 0 else (error + 4 * (near - far) + 10, far - 1)
+        if error < 0:
+            error += 4 * near + 6
+        else:
+            error += 4 * (near - far) + 10
+            far -= 1
     quadrant = np.vstack([octant, np.fliplr(octant)])
     return read_only(np.vstack([quadrant * signs for signs in ((1, 1), (1, -1), (-1, 1), (-1, -1))]))
 
 
 def _upper_bounds(padded: np.ndarray, corner: tuple[int, int], radii: range, n_bands: int) -> np.ndarray:
-    """(radii, bands): the most support that any centre in each band of rows can have."""
+    """Return the most support that any centre in a band of rows can have, as a (radii, bands) array."""
     dilated = cv2.dilate(padded, np.ones((_BLOCK, _BLOCK), np.uint8), anchor=(0, 0))
     rows, columns = len(padded) // _BLOCK, padded.shape[1] // _BLOCK
-    # One coarse image for each offset within a block, so that neighbouring blocks are neighbours in memory.
+    # Each offset within a block gets its own coarse image, so that neighbouring blocks are neighbours in memory.
     phases = dilated.reshape(rows, _BLOCK, columns, _BLOCK).transpose(1, 3, 0, 2).ravel()
     votes = np.empty((len(radii), n_bands * columns), np.uint16)
     for radius, row in zip(radii, votes, strict=True):
@@ -98,7 +104,7 @@ def _phase_offsets(radius: int, corner: tuple[int, int], rows: int, columns: int
 
 @njit(cache=True, nogil=True)
 def _add_shifted(image: np.ndarray, offsets: np.ndarray, total: np.ndarray) -> None:
-    """total[i] = the sum of image[offset + i], over a multiple of four offsets."""
+    """Set total[i] to the sum of image[offset + i] over the offsets, whose number is a multiple of four."""
     for i in range(len(total)):
         total[i] = 0
     for k in range(0, len(offsets), 4):

@@ -7,9 +7,10 @@ MAX_STEP = 3
 
 
 def best_closed_path(scores: np.ndarray, stiffness: float) -> tuple[np.ndarray, float]:
-    """A column for each row of (angles, radii) `scores`, with the highest sum less `stiffness` x each step squared.
+    """Find the best closed path through (angles, radii) scores, and return its column in each row and its total.
 
-    The last row is followed by the first, and a step is of three columns at most. Exact, by dynamic programming.
+    The total is the sum of the scores, less `stiffness` times each step squared. The last row is followed by the first,
+    and a step is of three columns at most. Dynamic programming finds the exact optimum.
 
     >>> best_closed_path(np.array([[0.0, 2, 0], [0, 0, 3], [0, 2, 0]]), stiffness=1)
     (array([1, 2, 1]), 5.0)

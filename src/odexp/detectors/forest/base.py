@@ -22,27 +22,26 @@ PatchSize = Annotated[int, Ge(12), Le(128), MultipleOf(4)]
 
 @dataclass(kw_only=True, eq=False)
 class ForestSegmenter(Segmenter):
-    """The eight parameters of Fan's Table III, with its values, and the forest that they describe."""
+    """The base of the detectors that use a structured forest. `StructuredForest` describes its parameters.
+
+    The defaults of the first eight are those of Fan's Table III.
+    """
 
     fitted_attributes = ("locator_", "trees_")
 
     max_depth: Count = 64
     n_trees: Count = 8
     n_patches: Count = 1_000_000
-    """Asked for by each tree; `training_log` has the number that the photographs could supply."""
     n_features: Count = 1932
     n_pairs: Count = 256
-    """The dimensionality of the binary vector that a label is mapped to."""
     patch_size: PatchSize = 32
     label_size: Annotated[int, Ge(2), Le(64), MultipleOf(2)] = 16
-    """The side of the local segmentation."""
     n_components: Count = 5
     discretisation: Literal["kmeans", "sign"] = "kmeans"
-    """Two classes by k-means in the principal components, or by the sign of the first."""
     random_state: Seed = 0
 
     def cropper(self, n_samples: int = 1) -> "Cropper":
-        """How each of so many samples becomes training pictures."""
+        """Return what turns a sample into training pictures, given how many samples there are."""
         raise NotImplementedError
 
     def tree_settings(self) -> "TreeSettings":

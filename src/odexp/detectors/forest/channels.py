@@ -13,7 +13,7 @@ CHANNEL_NAMES = (
     "v",
     *(f"{name}, {scale}" for scale in ("fine", "coarse") for name in ("magnitude", "0°", "45°", "90°", "135°")),
 )
-# 0.01 on the usual scale for these channels, where L, u and v are divided by 270 so that all three fit 0 to 1.
+# The floor is 0.01 on the usual scale for these channels, which divides L, u and v by 270 to fit 0 to 1.
 _GRADIENT_FLOOR = 0.01 * 270
 # A channel's byte is value x gain + offset. Fundus colours and nearly all normalised gradients fit.
 _GAINS = (2.55, 1.2, 1.5, *[127.5] * 10)
@@ -21,7 +21,10 @@ _OFFSETS = (0, 40, 70, *[0] * 10)
 
 
 def compute_channels(rgb: np.ndarray) -> np.ndarray:
-    """(2, 13, height / 2, width / 2) bytes from 8-bit RGB with even sides: blurred at radius 1, and at radius 4."""
+    """Compute the channels of an 8-bit RGB picture with even sides.
+
+    The result has (2, 13, height / 2, width / 2) bytes: the 13 channels blurred at radius 1, and then at radius 4.
+    """
     full = _luv(rgb)
     half = _halve(full)
     planes = [*half, *_halve(_gradients(full)), *_gradients(half)]
@@ -53,7 +56,7 @@ _LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVEL
 
 
 def _luv(rgb: np.ndarray) -> np.ndarray:
-    """(3, height, width) CIE L*u*v* of sRGB."""
+    """Convert sRGB to CIE L*u*v*, as (3, height, width) planes."""
     planes = np.empty((3, *rgb.shape[:2]), np.float32)
     for plane, colour in zip(planes, cv2.split(rgb), strict=True):
         cv2.LUT(colour, _LINEAR, plane)
@@ -62,7 +65,7 @@ def _luv(rgb: np.ndarray) -> np.ndarray:
 
 
 def _gradients(luv: np.ndarray) -> np.ndarray:
-    """(5, height, width): the normalised magnitude, and its shares among the orientations."""
+    """Return (5, height, width) planes: the gradient's normalised magnitude, and its share in each orientation."""
     count, height, width = luv.shape
     padded = np.empty((count, height + 2, width + 2), np.float32)
     for plane, out in zip(luv, padded, strict=True):
@@ -87,7 +90,7 @@ def _linear_to_luv(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> 
         x = f32(0.412453) * r + f32(0.357580) * g + f32(0.180423) * b
         y = f32(0.212671) * r + f32(0.715160) * g + f32(0.072169) * b
         z = f32(0.019334) * r + f32(0.119193) * g + f32(0.950227) * b
-        # The cube root, by one step of Halley's method from a blend of the square and fourth roots.
+        # The cube root comes from one step of Halley's method, starting at a blend of two other roots.
         root = np.sqrt(y)
         root = f32(0.43) * root + f32(0.56) * np.sqrt(root)
         cube = root * root * root
@@ -101,7 +104,7 @@ def _linear_to_luv(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> 
 
 @_vectorised
 def _strongest_gradient(padded: np.ndarray, magnitude: np.ndarray, angle: np.ndarray) -> None:
-    """Central differences of the plane where they are largest; the unsigned angle is in eighths of a turn, 0 to 4."""
+    """Take central differences in the plane where they are largest. The angle is in eighths of a turn, 0 to 4."""
     width = magnitude.shape[1]
     for row in range(len(magnitude)):
         across, down = magnitude[row], angle[row]

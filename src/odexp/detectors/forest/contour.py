@@ -20,38 +20,64 @@ if TYPE_CHECKING:
     from odexp.detectors.forest.unwrapping import PolarCropper, Unwrapping
 
 MAX_VIEWS = 1200
-"""Of all training photographs together, at 0.35 MB each; every photograph still gets one."""
+"""The most views, at 0.35 MB each, that all training photographs have together. Each still gets at least one."""
 WINDOW = 300
-"""The side of the reported window: Fan's, so that accuracy and FPF compare with those of `StructuredForest`."""
-_VOTE_FLOOR = 0.01  # keeps a stretch with no votes passable
-_FULL_VOTE = 0.75  # what a unanimous edge has after the blur
-_RETRY_SHIFTS = 0.8 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])  # in typical disc radii
+"""The side of the reported window. It is Fan's, so that accuracy and FPF compare with those of `StructuredForest`."""
+_VOTE_FLOOR = 0.01  # This keeps a stretch with no votes passable.
+_FULL_VOTE = 0.75  # A unanimous edge has this value after the blur.
+_RETRY_SHIFTS = 0.8 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])  # These are in typical disc radii.
 
 
 @dataclass(frozen=True, eq=False)
 class _Trace:
+    """One pass's contour, in the field's pixels, with the unwrapping and the votes that it came from.
+
+    Its confidence is the geometric mean of the votes along it, as a share of a full vote, less the cost of its bends.
+    """
+
     polar: "Unwrapping"
     votes: np.ndarray
     contour: Contour
-    """In the field's pixels."""
     confidence: float
-    """The geometric mean of the votes along it, as a share of a full vote, less the cost of its bends."""
 
 
 @dataclass(kw_only=True, eq=False)
 class ForestContour(ForestSegmenter):
-    """Unwrap around the located point, map the rim with a structured forest, follow it, re-centre and repeat."""
+    """Outline the disc with a structured forest and a free closed contour.
+
+    Each pass unwraps the picture around a point, maps the rim with the forest, and follows it. The contour's centre is
+    the point of the next pass.
+
+    Parameters
+    ----------
+    n_views : int
+        How many randomly shifted, scaled, exposed and mirrored unwrappings of each photograph the forest learns from.
+    n_passes : int
+        The number of passes.
+    retry_below : float
+        Under this confidence, four more starting points are tried, and the most confident contour is kept.
+    stiffness : float
+        The cost of a change of radius between neighbouring angles, against the logarithm of the votes.
+    n_harmonics : int
+        How finely the radius may vary around the contour.
+    locator, max_depth, n_trees, n_patches, n_features, n_pairs, patch_size, label_size
+        These are as in `StructuredForest`, and so are `n_components`, `discretisation` and `random_state`.
+
+    Examples
+    --------
+    >>> import odexp
+    >>> *training, unseen = odexp.load_dataset("synthetic", n_images=5, width=400, height=300).samples
+    >>> forest = ForestContour(n_trees=2, n_patches=3000, n_views=2).fit(training)
+    >>> forest.predict([unseen])[0].disc.shape
+    (256, 2)
+    """
 
     patch_size: PatchSize = 48
     n_views: Count = 8
-    """How many randomly shifted, scaled, exposed and mirrored unwrappings of each photograph the forest learns from."""
     n_passes: Count = 3
     retry_below: Annotated[float, Ge(0), Le(1)] = 0.27
-    """Under this confidence, four more starting points are tried and the most confident contour is kept."""
     stiffness: Annotated[float, Ge(0)] = 0.3
-    """The cost of a change of radius between neighbouring angles, against the logarithm of the votes."""
     n_harmonics: Annotated[int, Ge(1), Le(128)] = 6
-    """How finely the radius may vary around the contour."""
 
     def cropper(self, n_samples: int = 1) -> "PolarCropper":
         from odexp.detectors.forest.unwrapping import PolarCropper
@@ -69,7 +95,7 @@ class ForestContour(ForestSegmenter):
         return Detection(shapes.centroid(disc), disc, confidence=trace.confidence, window=window)
 
     def stages(self, sample: Sample) -> dict[str, np.ndarray]:
-        """8-bit pictures: located, then the last pass's unwrapped, channels (19 tiles), edge_map and contour."""
+        """Return the 8-bit picture located, and the last pass's unwrapped, channels, edge_map and contour."""
         from odexp.detectors.forest.pictures import as_grey, located_picture, tiles
 
         found = self.detect(sample)

@@ -23,7 +23,7 @@ class SquareCropper:
         return working_field(photograph, self.working_width).crop(point, self.crop_size)
 
     def labelled_crop(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-        """The RGB crop around the labelled centre, and its mask of the disc."""
+        """Return the RGB crop around the labelled centre, and its mask of the disc."""
         crop = self.crop(sample.photograph, sample.truth.centre)
         return crop.pixels, rasterise(crop.frame.from_photograph(np.asarray(sample.truth.disc)), crop.frame.size)
 
@@ -34,5 +34,5 @@ class SquareCropper:
 
 @shared_in_memory
 def padded_channels(rgb: np.ndarray, patch_size: int) -> np.ndarray:
-    """The channels of a crop that is mirrored outwards by half a patch."""
+    """Compute the channels of a crop that is first mirrored outwards by half a patch."""
     return compute_channels(cv2.copyMakeBorder(rgb, *[patch_size // 2] * 4, cv2.BORDER_REFLECT))

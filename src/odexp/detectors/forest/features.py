@@ -12,7 +12,9 @@ NO_PIXEL = -1
 
 @lru_cache(maxsize=16)
 def feature_offsets(patch_size: int, shape: tuple[int, ...]) -> np.ndarray:
-    """(n_features, 2) offsets from a patch's corner into flattened channels of (2, n_channels, height, width) `shape`.
+    """Return each feature's two offsets from a patch's corner into flattened channels, as (n_features, 2).
+
+    The channels' `shape` is (2, n_channels, height, width).
 
     A feature is the byte at the first offset less the byte at the second, if there is one. First come all pixels of
     the patch in the lightly blurred channels, then all pairs of a 5 x 5 grid in the heavily blurred ones.

@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit, types
 from numba.extending import intrinsic
 
+# In the loops below, arithmetic on conditions takes the place of branches that the processor could not predict.
 TAG_SHIFT = np.uint64(36)
 POSITION = np.uint64(2**36 - 1)
 N_PLAIN_LABELS = 2
@@ -25,7 +26,7 @@ f32, u32, u64 = np.float32, np.uint32, np.uint64
 
 @_compiled
 def next_seed(seed: np.uint64, step: int) -> np.uint64:
-    """Value number `step` of the SplitMix64 sequence that starts at `seed`."""
+    """Return value number `step` of the SplitMix64 sequence that starts at `seed`."""
     z = seed + u64(step + 1) * u64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> u64(30))) * u64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> u64(27))) * u64(0x94D049BB133111EB)
@@ -34,7 +35,10 @@ def next_seed(seed: np.uint64, step: int) -> np.uint64:
 
 @_compiled
 def draw_rows(table: np.ndarray, seed: np.uint64, taken: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` with distinct rows of a two-column table and their numbers (Floyd). `taken` starts and ends clear."""
+    """Fill `out` with distinct rows of a two-column table and their numbers, by Floyd's algorithm.
+
+    `taken` is scratch space, which starts and ends clear.
+    """
     for k in range(len(out)):
         last = len(table) - len(out) + k
         drawn = np.int64((next_seed(seed, k) >> u64(32)) * u64(last + 1) >> u64(32))
@@ -52,19 +56,19 @@ def _count_bits(context: Any, word: Any) -> Any:
 
 @_inner
 def _locate(pixel: int) -> tuple[np.uint64, np.uint32]:
-    """The word of a packed label that holds a pixel, and its bit there."""
+    """Return the word of a packed label that holds a pixel, and the pixel's bit in that word."""
     return u64(pixel >> 5), u32(1 << (pixel & 31))
 
 
 @_inner
 def _differ(first: np.uint32, first_bit: np.uint32, second: np.uint32, second_bit: np.uint32) -> bool:
-    """One bit of a label's binary vector: whether two pixels lie in different regions."""
+    """Return one bit of a label's binary vector, which says whether two pixels lie in different regions."""
     return (u32(first & first_bit) == 0) != (u32(second & second_bit) == 0)
 
 
 @_inner
 def _centred_products(words: np.ndarray, pairs: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """The dot products of the labels' centred binary vectors, from their Hamming distances."""
+    """Compute the dot products of the labels' centred binary vectors from their Hamming distances."""
     width = len(weights)
     vectors = np.zeros(((len(pairs) + 63) // 64, width), np.uint64)
     for k in range(len(pairs)):
@@ -93,7 +97,10 @@ def _centred_products(words: np.ndarray, pairs: np.ndarray, weights: np.ndarray,
 
 @_inner
 def _principal_components(products: np.ndarray, weights: np.ndarray, axes: np.ndarray, scores: np.ndarray) -> None:
-    """Weighted PCA by power iteration. Axis c is the sum of axes[c, i] x centred vector i; scores lie along it."""
+    """Fill `axes` and `scores` with a weighted PCA, by power iteration.
+
+    Axis c is the sum over i of axes[c, i] times centred vector i, and scores[c] holds the places along it.
+    """
     count, width = len(products) - 1, len(weights)
     for c in range(len(axes)):
         for i in range(count):
@@ -123,7 +130,10 @@ def _principal_components(products: np.ndarray, weights: np.ndarray, axes: np.nd
 
 @_inner
 def _two_means(scores: np.ndarray, weights: np.ndarray, n_steps: int, normal: np.ndarray, heights: np.ndarray) -> None:
-    """Lloyd's steps from the first score's sign. Gives the classes' border's normal, and each row's height above it."""
+    """Run Lloyd's steps, starting from the sign of the first score.
+
+    This fills in the `normal` of the border between the two classes, and the `heights` of the labels above it.
+    """
     normal[0], level = 1, f32(0)
     for step in range(n_steps + 1):
         for i in range(len(weights)):
@@ -139,7 +149,7 @@ def _two_means(scores: np.ndarray, weights: np.ndarray, n_steps: int, normal: np
             return
         level = f32(0)
         for c in range(len(scores)):
-            total = f32(0)  # of class 1; that of class 0 is its opposite, since scores are centred
+            total = f32(0)  # This sums class 1. Scores are centred, so the sum of class 0 is its opposite.
             for i in range(len(weights)):
                 total += weights[i] * scores[c, i] if heights[i] > 0 else f32(0)
             normal[c] = total / upper + total / lower
@@ -150,7 +160,7 @@ def _two_means(scores: np.ndarray, weights: np.ndarray, n_steps: int, normal: np
 def classify(
     patches: np.ndarray, labels: np.ndarray, pairs: np.ndarray, n_components: int, n_steps: int, classes: np.ndarray
 ) -> tuple[int, int]:
-    """Part a node's labels into two classes. Returns the medoid's row in `labels` and the size of class 1."""
+    """Part a node's labels into two classes. Return the medoid's row in `labels` and the size of class 1."""
     mixed, n_mixed = np.empty(len(patches) + 1, np.int64), 0
     for i in range(len(patches)):
         mixed[n_mixed] = i
@@ -222,7 +232,7 @@ def classify(
 def _best_threshold(
     channels: np.ndarray, patches: np.ndarray, tallies: np.ndarray, a: int, b: int, work: np.ndarray
 ) -> tuple[float, int]:
-    """One feature's best Gini gain, up to a factor, and its threshold. `work[0]` starts and ends clear.
+    """Return one feature's best Gini gain, up to a factor, and its threshold. `work[0]` starts and ends clear.
 
     A patch's tally is its weight, plus that weight shifted by 32 bits if it is of class 1.
     """
@@ -254,9 +264,10 @@ def _best_threshold(
 def best_split(
     channels: np.ndarray, patches: np.ndarray, classes: np.ndarray, n_upper: int, features: np.ndarray, work: np.ndarray
 ) -> tuple[int, int]:
-    """The row of `features` and the threshold with the best Gini gain, or -1. `work` is (2, patches + 512) zeros.
+    """Return the row of `features` and the threshold that have the best Gini gain. The row is -1 if none gains.
 
     In a large node the features first race on evenly spaced patches of each class, and only the best few go on.
+    `work` is scratch space of (2, patches + 512) zeros.
     """
     tallies, places = np.empty(len(patches), np.int64), np.zeros(len(features), np.int64)
     if len(patches) >= RACE_FROM:
@@ -311,9 +322,10 @@ def grow(
     seed: np.uint64,
     nodes: np.ndarray,
 ) -> int:
-    """Fill zeroed `nodes` with rows of (left child or 0, row in `features`, threshold, medoid, depth); count them.
+    """Grow a tree into `nodes`, which starts as zeros, and return the number of nodes.
 
-    The right child follows the left. A node's draws depend only on the path to it. `patches` is reordered.
+    A node is a row of (left child or 0, row in `features`, threshold, medoid, depth), and the right child follows the
+    left. A node's draws depend only on the path to it. `patches` is reordered.
     """
     max_depth, n_tried, n_pairs, n_components, n_steps = sizes
     tried, pairs = np.empty((n_tried, 3), np.int64), np.empty((n_pairs, 3), np.int64)
@@ -349,7 +361,7 @@ def vote(
     label_offsets: np.ndarray,
     votes: np.ndarray,
 ) -> None:
-    """Send all patches down a tree together, and add each one's leaf's edge pixels to `votes`. Reorders `patches`."""
+    """Send all patches down a tree together, and add their leaves' edge pixels to `votes`. `patches` is reordered."""
     child, feature, threshold, edge_starts, edge_pixels = tree
     spare, pending, n_pending = np.empty(len(patches), np.uint64), np.empty((len(patches), 3), np.int64), 1
     pending[0, 0], pending[0, 1], pending[0, 2] = 0, 0, len(patches)

@@ -23,17 +23,26 @@ class Cropper(Protocol):
     """A dataclass that says how a sample becomes training pictures, all of one size."""
 
     def examples(self, sample: Sample) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each picture's channels, and its boolean mask of the disc at twice their resolution."""
+        """Return each picture's channels, and its boolean mask of the disc at twice their resolution."""
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledCrops:
+    """The training pictures of a forest.
+
+    Attributes
+    ----------
+    channels : ndarray of uint8, shape (n, 2, n_channels, height, width)
+        The feature channels.
+    masks : ndarray of uint8
+        The (n, 2 * height, 2 * width) masks of the disc, with each row packed into bits.
+    distances : ndarray of uint8, shape (n, height, width)
+        The distance from every second pixel of a mask to the disc's boundary, in whole pixels.
+    """
+
     channels: np.ndarray
-    """(n, 2, n_channels, height, width) bytes."""
     masks: np.ndarray
-    """(n, 2 height, 2 width) booleans, packed along the rows."""
     distances: np.ndarray
-    """(n, height, width) bytes: from each point of the even grid to the boundary, in whole pixels."""
 
     def mask(self, index: int) -> np.ndarray:
         return np.unpackbits(self.masks[index], axis=1, count=2 * self.distances.shape[2])
@@ -47,7 +56,7 @@ def labelled_crops(cropper: Cropper, sample: Sample) -> LabelledCrops:
 
 
 def edge_pixels(masks: np.ndarray) -> np.ndarray:
-    """Of (..., height, width) masks, the pixels with a side neighbour in the other region."""
+    """Mark the pixels of (..., height, width) masks that have a side neighbour in the other region."""
     edges = np.zeros(masks.shape, bool)
     for first, second in ((np.s_[..., 1:], np.s_[..., :-1]), (np.s_[..., 1:, :], np.s_[..., :-1, :])):
         differ = masks[first] != masks[second]
@@ -57,7 +66,7 @@ def edge_pixels(masks: np.ndarray) -> np.ndarray:
 
 
 class TrainingSet:
-    """The crops of all outlined samples in one block, made only if some tree is not in the cache."""
+    """The outlined samples of one fit. Their crops are made only if some tree is not in the cache."""
 
     def __init__(self, cropper: Cropper, samples: Sequence[Sample]) -> None:
         self.cropper = cropper
@@ -71,11 +80,12 @@ class TrainingSet:
     @property
     def crops(self) -> LabelledCrops:
         with self._lock:
-            self._crops = self._crops or self._gather()
+            if self._crops is None:
+                self._crops = self._gather()
         return self._crops
 
     def _gather(self) -> LabelledCrops:
-        # Filled in place: stacking a list would hold every crop twice.
+        # The arrays are filled in place, because stacking a list would hold every crop twice.
         first = vars(labelled_crops(self.cropper, self.samples[0])).values()
         blocks = [np.empty((len(self.samples), *part.shape), part.dtype) for part in first]
 
@@ -91,16 +101,19 @@ class TrainingSet:
 @dataclass(frozen=True, eq=False)
 class Patches:
     words: np.ndarray
-    """Each patch's position and label row, as the kernels take them, in the order of the channels' memory."""
+    """Each word holds a patch's position and its label's row. They are in the order of the channels' memory."""
     labels: np.ndarray
-    """(n_labels, n_words) uint32: region masks as bits, row by row."""
+    """The (n_labels, n_words) array of uint32 holds each region mask as bits, row by row."""
     n_positive: int
 
 
 def draw_patches(
     crops: LabelledCrops, n_patches: int, patch_size: int, label_size: int, rng: np.random.Generator
 ) -> Patches:
-    """Half near the boundary and half away from it, in equal quotas per crop, each capped by the crop's supply."""
+    """Draw half of the patches near the boundary and half away from it.
+
+    Every crop has an equal quota, and gives fewer if it has no more.
+    """
     n_crops, height, width = crops.distances.shape
     reach, inset = patch_size // 4, (patch_size - label_size) // 2
     totals = (n_patches - n_patches // 2, n_patches // 2)

@@ -1,4 +1,4 @@
-"""Structured trees: growing them, cutting them to a depth, and the edge map that they vote for."""
+"""Grow structured trees, cut them to a depth, and collect their votes in an edge map."""
 
 import math
 from collections.abc import Sequence
@@ -43,16 +43,16 @@ class TreeSettings:
 @dataclass(frozen=True, eq=False)
 class GrownTree:
     nodes: np.ndarray
-    """(n, 4): the left child (0 at a leaf; the right one follows it), feature, threshold and depth."""
+    """Each row holds a node's left child, feature, threshold and depth. A leaf's child is 0."""
     medoids: np.ndarray
-    """Every node's label, as bits."""
+    """Each row holds a node's label, as bits."""
     n_positive: int
     n_negative: int
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """What detection needs. A patch goes to `child[node]` if its feature is at most the threshold, else to the next."""
+    """A fitted tree. A patch goes to `child[node]` if its feature is at most the threshold, else to the next node."""
 
     child: np.ndarray
     feature: np.ndarray
@@ -71,7 +71,7 @@ def train_tree(training: TrainingSet, settings: TreeSettings, number: int, max_d
 
 
 def draw_for_tree(crops: LabelledCrops, settings: TreeSettings, number: int) -> tuple[Patches, np.ndarray, np.uint64]:
-    """One tree's own patches, its subset of the features, and its root's seed."""
+    """Draw one tree's own patches, its subset of the features, and its root's seed."""
     rng = np.random.default_rng([settings.random_state, number])
     seed = rng.integers(2**64, dtype=np.uint64)
     patches = draw_patches(crops, settings.n_patches, settings.patch_size, settings.label_size, rng)
@@ -86,18 +86,21 @@ def grow_tree(training: TrainingSet, settings: TreeSettings, number: int, max_de
     offsets = feature_offsets(settings.patch_size, crops.channels.shape[1:])
     pairs = np.column_stack(np.triu_indices(settings.label_size**2, 1))
     n_pairs = min(settings.n_pairs, len(pairs))
-    n_components, n_steps = (settings.n_components, LLOYD_STEPS) if settings.discretisation == "kmeans" else (1, 0)
+    n_components, n_steps = settings.n_components, LLOYD_STEPS
+    if settings.discretisation == "sign":
+        n_components, n_steps = 1, 0
     sizes = (max_depth, round(math.sqrt(len(features))), n_pairs, min(n_components, n_pairs), n_steps)
     nodes = np.zeros((2 * len(patches.words) // kernels.MIN_LEAF + 1, 5), np.int32)
     channels = crops.channels.ravel()
-    nodes = nodes[: kernels.grow(channels, patches.words, patches.labels, offsets[features], pairs, sizes, seed, nodes)]
+    n_nodes = kernels.grow(channels, patches.words, patches.labels, offsets[features], pairs, sizes, seed, nodes)
+    nodes = nodes[:n_nodes]
     nodes[:, 1] = features[nodes[:, 1]]
     n_negative = len(patches.words) - patches.n_positive
     return GrownTree(nodes[:, [0, 1, 2, 4]], patches.labels[nodes[:, 3]], patches.n_positive, n_negative)
 
 
 def prune(grown: GrownTree, max_depth: int, label_size: int) -> Tree:
-    """The tree that growing to `max_depth` would have given, with labels only at its leaves."""
+    """Return the tree that growing to `max_depth` would have given, with labels only at its leaves."""
     kept = grown.nodes[:, 3] <= max_depth
     child, feature, threshold, depth = grown.nodes[kept].T
     splits = (child > 0) & (depth < max_depth)
@@ -105,9 +108,9 @@ def prune(grown: GrownTree, max_depth: int, label_size: int) -> Tree:
     counts = np.zeros(len(child) + 1, np.int32)
     counts[1:][~splits] = np.count_nonzero(edges, axis=1)
     return Tree(
-        child=((np.cumsum(kept) - 1)[child] * splits).astype(np.int32),
-        feature=(feature * splits).astype(np.int32),
-        threshold=(threshold * splits).astype(np.int16),
+        child=np.where(splits, (np.cumsum(kept) - 1)[child], 0).astype(np.int32),
+        feature=np.where(splits, feature, 0).astype(np.int32),
+        threshold=np.where(splits, threshold, 0).astype(np.int16),
         edge_starts=np.cumsum(counts, dtype=np.int32),
         edge_pixels=(np.flatnonzero(edges) % label_size**2).astype(np.uint16),
         depth=int(depth.max()),
@@ -117,7 +120,7 @@ def prune(grown: GrownTree, max_depth: int, label_size: int) -> Tree:
 
 
 def vote_edges(trees: Sequence[Tree], channels: np.ndarray, patch_size: int, label_size: int) -> np.ndarray:
-    """The share of votes that call each pixel an edge, for the picture less a margin of half a patch.
+    """Return the share of the votes that call each pixel an edge, leaving out a margin of half a patch.
 
     Patches have a stride of 2. Even and odd trees take the two colours of a checkerboard; a lone tree takes both.
     """
@@ -126,7 +129,9 @@ def vote_edges(trees: Sequence[Tree], channels: np.ndarray, patch_size: int, lab
     offsets = feature_offsets(patch_size, channels.shape)
     label_offsets = np.add.outer(np.arange(label_size) * width, np.arange(label_size)).ravel().astype(np.uint64)
     boards = _checkerboard(height, width, patch_size, label_size)
-    voters = list(trees) * (2 if len(trees) == 1 else 1)
+    voters = list(trees)
+    if len(voters) == 1:
+        voters *= 2
     # Numba would compile the kernel again for each mix of read-only and writable arrays.
     flat_channels = read_only(channels.ravel())
     for number, tree in enumerate(voters):
@@ -139,7 +144,7 @@ def vote_edges(trees: Sequence[Tree], channels: np.ndarray, patch_size: int, lab
 
 @lru_cache(maxsize=16)
 def _check_bounds(tree: Tree, n_features: int, n_pixels: int) -> None:
-    """Compiled code trusts its indices, and a tree may come from someone else's file."""
+    """Refuse a tree whose indices are out of range. Compiled code trusts them, and they may come from a file."""
     count = len(tree.child)
     splits = np.flatnonzero(tree.child)
     if not (

@@ -14,24 +14,24 @@ from odexp.imaging.shapes import rasterise
 N_ANGLES = 256
 N_RADII = 66
 INNER_RADIUS = 0.4
-"""Of a typical disc's radius. The last column is at twice that disc's radius."""
-_STEP = 2 * np.pi / N_ANGLES  # of both the angle and the radius's logarithm, so that shapes are kept
+"""The radius of the first column, in typical disc radii. The last column is at two of them."""
+_STEP = 2 * np.pi / N_ANGLES  # The angle and the logarithm of the radius have one step, which keeps shapes.
 _MEAN_COLOUR = np.array([190, 110, 70])
 
 
 @dataclass(frozen=True, eq=False)
 class Unwrapping:
-    """Rows are angles and columns are radii, about `centre`, in the pixels of a field."""
+    """A log-polar view about `centre`, which is in a field's pixels. Its rows are angles and its columns radii."""
 
     field: Field
     centre: np.ndarray
     radius: float
     mirror: tuple[int, int]
-    """The signs of x and y. Row 0 points along x."""
+    """These are the signs of x and y. Row 0 points along x."""
 
     @classmethod
     def about(cls, field: Field, centre: np.ndarray, scale: float = 1, turn: int = 1) -> Self:
-        """Starting on the paler side, which is the temporal one, so that left and right eyes look alike."""
+        """Unwrap from the paler side, which is the temporal one, so that left and right eyes look alike."""
         radius = field.disc_radius
         green = cv2.getRectSubPix(field.pixels, (2 * round(radius), round(radius)), tuple(centre))[..., 1]
         left, right = np.hsplit(green, 2)
@@ -43,12 +43,12 @@ class Unwrapping:
         return self.centre[0] + radii * x, self.centre[1] + radii * y
 
     def unwrap(self, pixels: np.ndarray, margin: int = 0) -> np.ndarray:
-        """An image of the field's size as (N_ANGLES, N_RADII), with `margin` more pixels on every side."""
+        """Resample an image of the field's size to (N_ANGLES, N_RADII), with `margin` more pixels on every side."""
         x, y = self.to_field(*np.ogrid[-margin : N_ANGLES + margin, -margin : N_RADII + margin])
         return cv2.remap(pixels, np.float32(x), np.float32(y), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def channels(self, margin: int, overexposed: float = 0) -> np.ndarray:
-        """Fan's 13 channels of the colour-balanced picture, then 4 of it without vessels, then 2 of position.
+        """Compute Fan's 13 channels of the colour-balanced picture, 4 of it without vessels, and 2 of position.
 
         For training, red can be clipped in an `overexposed` share of the pixels, as it is in many photographs.
         """
@@ -87,6 +87,8 @@ class PolarCropper:
             error = rng.normal(0, 0.075 if view % 3 else 0.25, 2) * truth.radius
             centre = field.frame.from_photograph(truth.centre + error)
             polar = Unwrapping.about(field, centre, np.exp(rng.normal(0, 0.08)), 1 if view % 2 else -1)
-            overexposed = rng.uniform(0.2, 0.85) * (rng.random() < 0.4)
+            overexposed = rng.uniform(0.2, 0.85)
+            if rng.random() >= 0.4:
+                overexposed = 0
             examples.append((polar.channels(self.margin, overexposed), polar.unwrap(mask, self.margin) > 127))
         return examples

@@ -1,4 +1,4 @@
-"""The bright, disc-sized places of a photograph, and a grey crop around each."""
+"""Find the bright, disc-sized places of a photograph, and cut a grey crop around each."""
 
 from dataclasses import dataclass
 
@@ -12,13 +12,13 @@ from odexp.imaging.frames import Frame, View
 from odexp.imaging.photograph import Photograph
 
 CROP_SIDE = 300
-_PAPER_FIELD_WIDTH = 910  # of a MESSIDOR photograph at 1440 x 960
+_PAPER_FIELD_WIDTH = 910  # This is the width in a MESSIDOR photograph of 1440 x 960.
 _SALIENCY_STEP = 6
-_STANDARD_SPREAD = 32  # grey levels; four deviations on each side fit in a byte
+_STANDARD_SPREAD = 32  # With this many grey levels, four deviations on each side fit in a byte.
 
 
 @dataclass(frozen=True)
-class Search:
+class CandidateSearch:
     """How many candidates to take at most, how many disc radii apart, and how much green is mixed with the red."""
 
     count: int
@@ -28,10 +28,20 @@ class Search:
 
 @dataclass(frozen=True, eq=False)
 class Crops:
+    """Grey crops around some candidates.
+
+    Attributes
+    ----------
+    pixels : ndarray of uint8, shape (n, 300, 300)
+        The crops, each brought to the same mean and spread.
+    scales : ndarray of float, shape (n,)
+        How much one grey level of each crop is in the photograph, whose brightness runs from 0 to 1.
+    fingerprint : str
+        A digest of both, which is computed once.
+    """
+
     pixels: np.ndarray
-    """(n, 300, 300) bytes, each crop brought to the same mean and spread."""
     scales: np.ndarray
-    """(n,): what one grey level of each crop is in the photograph, on 0 to 1."""
     fingerprint: str
 
     @classmethod
@@ -40,7 +50,7 @@ class Crops:
 
 
 def saliency(field: Field, green_share: float) -> View:
-    """A difference of Gaussians at the disc's size, over lit pixels only, so that the field's rim is no edge."""
+    """Take a difference of Gaussians at the disc's size, over lit pixels only, so that the field's rim is no edge."""
     size = (max(1, side // _SALIENCY_STEP) for side in field.frame.size)
     frame = Frame(field.frame.left, field.frame.top, field.frame.step * _SALIENCY_STEP, *size)
     grey, lit = (view.resample(frame).pixels for view in _grey_and_lit(field, green_share))
@@ -61,8 +71,8 @@ def _grey_and_lit(field: Field, green_share: float) -> tuple[View, View]:
 
 
 @shared
-def find_candidates(photograph: Photograph, search: Search) -> np.ndarray:
-    """Peaks of the saliency, (n, 2) in the photograph's pixels, the strongest first."""
+def find_candidates(photograph: Photograph, search: CandidateSearch) -> np.ndarray:
+    """Return the (n, 2) peaks of the saliency in the photograph's pixels, with the strongest first."""
     field = working_field(photograph)
     salient = saliency(field, search.green_share)
     values = salient.pixels
@@ -76,7 +86,7 @@ def find_candidates(photograph: Photograph, search: Search) -> np.ndarray:
 
 
 def cut_crops(photograph: Photograph, centres: np.ndarray, green_share: float) -> Crops:
-    """A crop around each centre, at the scale of the paper's photographs. What is not lit gets the crop's mean."""
+    """Cut a crop around each centre, at the scale of the paper's photographs. Unlit pixels get the crop's mean."""
     field = working_field(photograph)
     grey, lit = _grey_and_lit(field, green_share)
     step = field.frame.step * max(field.frame.size) / _PAPER_FIELD_WIDTH
@@ -92,5 +102,27 @@ def cut_crops(photograph: Photograph, centres: np.ndarray, green_share: float) -
 
 
 @shared_in_memory
-def candidate_crops(photograph: Photograph, search: Search) -> Crops:
+def candidate_crops(photograph: Photograph, search: CandidateSearch) -> Crops:
+    """Find a photograph's candidates for the disc, and cut a crop around each.
+
+    Parameters
+    ----------
+    photograph : Photograph
+        The photograph, such as a sample's `photograph`.
+    search : CandidateSearch
+        How candidates are found. A model's own settings are its `search`.
+
+    Returns
+    -------
+    Crops
+        The crops, with the most salient first. Their `pixels` are read-only bytes of shape (n, 300, 300), at the scale
+        at which the field of view is 910 px wide.
+
+    Examples
+    --------
+    >>> import odexp
+    >>> sample = odexp.load_dataset("synthetic", n_images=2, width=240, height=180)[0]
+    >>> candidate_crops(sample.photograph, CandidateSearch(count=2, spacing=2.5, green_share=0.5)).pixels.shape
+    (2, 300, 300)
+    """
     return cut_crops(photograph, find_candidates(photograph, search), search.green_share)

@@ -27,23 +27,35 @@ class Rule:
 
 @dataclass(kw_only=True, eq=False)
 class Classifier(Estimator):
+    """The base of the classifiers that tell the disc from other candidates.
+
+    Parameters
+    ----------
+    inner_folds : int
+        The number of folds in the cross-validation that chooses among the classifier's settings.
+    """
+
     fitted_attributes = ("mean_", "spread_", "setting_", "inner_accuracy_", "rule_", "references_")
 
     inner_folds: Annotated[int, Ge(2)] = 3
 
     def settings(self) -> list[Setting]:
-        """What to choose among. The first wins a tie, and stands where the photographs are too few for folds."""
+        """List the settings to choose among. The first wins a tie, and is used if there are too few photographs."""
         raise NotImplementedError
 
     def learn(self, distances: np.ndarray, is_disc: np.ndarray, setting: Setting) -> Rule:
+        """Fit one setting, given the square table of distances between the training rows."""
         raise NotImplementedError
 
     def apply(self, distances: np.ndarray, rule: Rule, setting: Setting) -> np.ndarray:
-        """Scores from the distances to the rule's rows."""
+        """Score some rows, given their distances to the rule's rows."""
         raise NotImplementedError
 
     def fit(self, features: np.ndarray, is_disc: np.ndarray, groups: np.ndarray) -> Self:
-        """Rows of one group, numbered from 0, stay in one fold. Each group holds both classes."""
+        """Choose a setting and fit it to (n, d) features.
+
+        The rows of one group stay in one fold. Groups are numbered from 0, and each holds both classes.
+        """
         self.mean_, spread = features.mean(axis=0, dtype=np.float32), features.std(axis=0, dtype=np.float32)
         self.spread_ = np.where(spread > 0, spread, 1)
         standard = self._standardise(features)
@@ -62,7 +74,7 @@ class Classifier(Estimator):
         return self
 
     def decision_function(self, features: np.ndarray) -> np.ndarray:
-        """Above zero for what it takes for a disc."""
+        """Score (n, d) features. A score above zero means that the row is taken for a disc."""
         distances = _mean_squared_distances(self._standardise(features), self.references_)
         return self.apply(distances, self.rule_, self.setting_)
 
@@ -82,7 +94,7 @@ class Classifier(Estimator):
 
 
 def _mean_squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Per feature, so that one list of kernel widths suits every Dsize."""
+    """Return squared distances divided by the number of features, so that the same kernel widths suit any Dsize."""
     lengths = np.einsum("ij,ij->i", first, first)[:, None] + np.einsum("ij,ij->i", second, second)
     return np.maximum(lengths - 2 * (first @ second.T), 0).astype(np.float64) / first.shape[1]
 
@@ -97,8 +109,9 @@ def _fit_unchecked(machine: Any, *data: np.ndarray) -> None:
 
 @dataclass(kw_only=True, eq=False)
 class KernelMachine(Classifier):
+    """The base of the classifiers that use a Gaussian kernel."""
+
     gammas: Positives = field(default_factory=lambda: [0.3, 0.1, 1.0])
-    """Of the Gaussian kernel, times the number of features."""
 
     def apply(self, distances: np.ndarray, rule: Rule, setting: Setting) -> np.ndarray:
         return np.exp(-setting["gamma"] * distances) @ rule.weights + rule.offset
@@ -106,6 +119,25 @@ class KernelMachine(Classifier):
 
 @dataclass(kw_only=True, eq=False)
 class Svm(KernelMachine):
+    """A support vector machine with a Gaussian kernel.
+
+    Parameters
+    ----------
+    inner_folds : int
+        The number of folds in the cross-validation that chooses a gamma and a cost.
+    gammas : list of float
+        The kernel's gammas to try, each multiplied by the number of features.
+    costs : list of float
+        The values of C to try.
+
+    Examples
+    --------
+    >>> features, is_disc = np.array([[9], [0], [8], [1]]), np.array([True, False, True, False])
+    >>> svm = Svm().fit(features, is_disc, groups=np.array([0, 0, 1, 1]))
+    >>> svm.decision_function(np.array([[7], [2]])) > 0
+    array([ True, False])
+    """
+
     costs: Positives = field(default_factory=lambda: [10.0, 1.0, 100.0])
 
     def settings(self) -> list[Setting]:
@@ -121,7 +153,15 @@ class Svm(KernelMachine):
 
 @dataclass(kw_only=True, eq=False)
 class Svdd(KernelMachine):
-    """The smallest sphere around the discs alone, which with a Gaussian kernel is the one-class SVM."""
+    """The smallest sphere around the discs alone, which with a Gaussian kernel is the one-class SVM.
+
+    Parameters
+    ----------
+    inner_folds, gammas
+        These are as in `Svm`, which also has an example.
+    outlier_fractions : list of float
+        The values to try for the share of the training discs that is left outside the sphere.
+    """
 
     outlier_fractions: Annotated[list[Annotated[float, Gt(0), Lt(1)]], MinLen(1)] = field(
         default_factory=lambda: [0.1, 0.03, 0.3]
@@ -141,6 +181,16 @@ class Svdd(KernelMachine):
 
 @dataclass(kw_only=True, eq=False)
 class Knn(Classifier):
+    """A vote among the nearest training candidates.
+
+    Parameters
+    ----------
+    inner_folds : int
+        This is as in `Svm`, which also has an example.
+    neighbours : list of int
+        The numbers of neighbours to try.
+    """
+
     neighbours: Annotated[list[Count], MinLen(1)] = field(default_factory=lambda: [5, 1, 3, 9, 15])
 
     def settings(self) -> list[Setting]:
@@ -150,7 +200,7 @@ class Knn(Classifier):
         return Rule(np.arange(len(is_disc)), np.where(is_disc, 1.0, -1.0))
 
     def apply(self, distances: np.ndarray, rule: Rule, setting: Setting) -> np.ndarray:
-        """The lead in votes. Less than half a vote is added to order equal leads, by which class comes nearer."""
+        """Return the disc's lead in votes. Equal leads are ordered by which class has the nearer neighbour."""
         count = min(int(setting["neighbours"]), distances.shape[1])
         votes = rule.weights[np.argpartition(distances, count - 1, axis=1)[:, :count]].sum(axis=1)
         disc, other = (distances[:, side].min(axis=1) for side in (rule.weights > 0, rule.weights < 0))

@@ -13,19 +13,29 @@ from odexp.core.estimator import Count, Positive, Seed, clone
 from odexp.datasets.sample import Sample
 from odexp.detectors.base import Detector
 from odexp.detectors.detection import Detection
-from odexp.detectors.lfsa.candidates import CROP_SIDE, Crops, Search, candidate_crops, find_candidates, saliency
+from odexp.detectors.lfsa.candidates import (
+    CROP_SIDE,
+    CandidateSearch,
+    Crops,
+    candidate_crops,
+    find_candidates,
+    saliency,
+)
 from odexp.detectors.lfsa.classifiers import Classifier, Svm
 from odexp.detectors.lfsa.dictionaries import Dictionary, SparseDictionary
 from odexp.detectors.lfsa.patches import assemble, draw_pool, mosaic, partition
 from odexp.detectors.lfsa.spectra import Codebook, reconstruct, spectra
-from odexp.detectors.lfsa.training import training_set
+from odexp.detectors.lfsa.training import training_pairs
 from odexp.imaging import drawing
 from odexp.imaging.field import working_field
 
 
 @dataclass(kw_only=True, eq=False)
 class CandidateClassifier(Detector):
-    """Answers with the candidate that a classifier scores highest. Subclasses say what it is shown."""
+    """The base of the detectors that answer with the candidate that a classifier scores highest.
+
+    A subclass says in `describe` what the classifier is shown. `Lfsa` describes the parameters.
+    """
 
     finds: ClassVar[tuple[str, ...]] = ()
     fitted_attributes: ClassVar[tuple[str, ...]] = ("classifier_", "n_discs_")
@@ -33,26 +43,25 @@ class CandidateClassifier(Detector):
     classifier: Classifier = field(default_factory=Svm)
     n_candidates: Annotated[int, Ge(2)] = 10
     spacing: Positive = 2.5
-    """In disc radii. A spectrum ignores position, so a nearer crop that also holds the disc can pass for it."""
     green_share: Annotated[float, Ge(0), Le(1)] = 0.5
-    """0 is the paper's red channel, in which a well-exposed disc is often clipped flat."""
     n_training_discs: Count | None = None
-    """At most so many discs, and as many other candidates, are trained on. None is all."""
     random_state: Seed = 0
 
     @property
-    def search(self) -> Search:
-        return Search(self.n_candidates, self.spacing, self.green_share)
+    def search(self) -> CandidateSearch:
+        """The settings with which this model finds candidates, as `candidate_crops` takes them."""
+        return CandidateSearch(self.n_candidates, self.spacing, self.green_share)
 
     def fit_features(self, crops: Crops) -> None:
+        """Learn from the training crops whatever `describe` needs."""
         pass
 
     def describe(self, crops: Crops) -> tuple[np.ndarray, float | None]:
-        """A row of features for each crop, and the mean reconstruction error if there is one."""
+        """Return a row of features for each crop, and the mean reconstruction error if there is one."""
         raise NotImplementedError
 
     def fit(self, samples: Sequence[Sample]) -> Self:
-        training = training_set(tuple(samples), self.search, self.random_state).first(self.n_training_discs)
+        training = training_pairs(tuple(samples), self.search, self.random_state).first(self.n_training_discs)
         self.fit_features(training.crops)
         features, _ = self.describe(training.crops)
         self.classifier_ = clone(self.classifier).fit(features, training.is_disc, training.groups)
@@ -89,19 +98,63 @@ class CandidateClassifier(Detector):
 
 @dataclass(kw_only=True, eq=False)
 class Lfsa(CandidateClassifier):
-    """Classifies a candidate by how often each atom of a dictionary is the nearest to one of its patches."""
+    """Locate the disc by local feature spectrum analysis, after Zhou et al. (2018).
+
+    A candidate is classified by its spectrum, which counts how often each atom of a dictionary is the nearest to one
+    of the candidate's patches. The method gives a centre but no outline.
+
+    Parameters
+    ----------
+    classifier : Svm, Svdd or Knn
+        Scores the spectra. It is an `Svm` by default.
+    n_candidates : int
+        The most candidates that are taken from a photograph.
+    spacing : float
+        The least distance between candidates, in typical disc radii. A spectrum ignores position, so a nearer crop
+        that also holds the disc can pass for it.
+    green_share : float
+        How much green is mixed with the red channel, from 0 to 1. The paper uses red alone, in which a well-exposed
+        disc is often clipped flat.
+    n_training_discs : int or None
+        At most this many discs, and as many other candidates, are trained on. With None, all are.
+    random_state : int
+        The seed of every random draw.
+    patch_size : int
+        The side of a patch in pixels, which is Zhou's M. It must divide the crop's side of 300.
+    n_atoms : int
+        The size of the dictionary, which is Zhou's Dsize.
+    centre_patches : bool
+        Whether patches are compared by their texture, with their means taken away. The paper leaves the means in.
+    dictionary : SparseDictionary, KMeansDictionary or RandomDictionary
+        Makes the atoms. It is a `SparseDictionary` by default.
+    pool_size : int
+        The dictionary is made from at most this many of the training patches.
+
+    Attributes
+    ----------
+    codebook_ : Codebook
+        The fitted dictionary. Its `atoms` are bytes of shape (n_atoms, patch_size, patch_size).
+    classifier_ : Classifier
+        The fitted copy of the classifier.
+
+    Examples
+    --------
+    >>> import odexp
+    >>> *training, unseen = odexp.load_dataset("synthetic", n_images=7, width=240, height=180).samples
+    >>> model = Lfsa(n_atoms=30, pool_size=300).fit(training)
+    >>> model.codebook_.atoms.shape
+    (30, 10, 10)
+    >>> unseen.truth.in_disc(model.predict([unseen])[0].centre)
+    True
+    """
 
     fitted_attributes = ("classifier_", "n_discs_", "codebook_")
 
     patch_size: Count = 10
-    """Zhou's M."""
     n_atoms: Count = 90
-    """Zhou's Dsize."""
     centre_patches: bool = True
-    """Compare patches by their texture, with their means taken away. The paper compares them as they are."""
     dictionary: Dictionary = field(default_factory=SparseDictionary)
     pool_size: Count = 20_000
-    """The dictionary is made from at most so many of the training patches."""
 
     def check(self) -> None:
         if CROP_SIDE % self.patch_size:
@@ -123,10 +176,23 @@ class Lfsa(CandidateClassifier):
 
     def stages(self, sample: Sample) -> dict[str, np.ndarray]:
         pictures = super().stages(sample)
-        return pictures | self.crop_stages(pictures["crop"]) if "crop" in pictures else pictures
+        if "crop" in pictures:
+            pictures |= self.crop_stages(pictures["crop"])
+        return pictures
 
     def crop_stages(self, crop: np.ndarray) -> dict[str, np.ndarray]:
-        """The partition, dictionary, reconstruction and error of one of `candidate_crops`, as grey pictures."""
+        """Draw the method's steps on one crop.
+
+        Parameters
+        ----------
+        crop : ndarray of uint8, shape (300, 300)
+            One of the `pixels` that `candidate_crops` gives.
+
+        Returns
+        -------
+        dict of str to ndarray of uint8
+            The grey pictures partition, dictionary, reconstruction and error.
+        """
         rebuilt = reconstruct(crop, self.codebook_)
         return {
             "partition": assemble(partition(crop[None], self.patch_size)[0], gap=1),
@@ -138,10 +204,17 @@ class Lfsa(CandidateClassifier):
 
 @dataclass(kw_only=True, eq=False)
 class RawPixels(CandidateClassifier):
-    """The baseline of Zhou's Table 7: a candidate's grey values are its features."""
+    """Locate the disc with a candidate's grey values as its features, which is the baseline of Zhou's Table 7.
+
+    Parameters
+    ----------
+    side : int
+        Crops are averaged down to this side in pixels, since the model has to hold its training crops.
+    classifier, n_candidates, spacing, green_share, n_training_discs, random_state
+        These are as in `Lfsa`, which also has an example.
+    """
 
     side: Annotated[int, Ge(1), Le(CROP_SIDE)] = 60
-    """Crops are averaged down to this side, since the model holds its training crops."""
 
     def describe(self, crops: Crops) -> tuple[np.ndarray, float | None]:
         size = (self.side, self.side)

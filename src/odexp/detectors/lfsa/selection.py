@@ -15,22 +15,33 @@ _MIN_NEW_ROWS = 100
 
 @dataclass(frozen=True, eq=False)
 class Selection:
+    """A solution of Eq. 1.
+
+    Attributes
+    ----------
+    weights : ndarray, shape (N,)
+        The norms of the rows of B.
+    correlations : ndarray, shape (N,)
+        The norm of each sample's correlation with the residual. At the optimum it is lambda where the weight isn't 0.
+    objective : float
+        The value that is minimised.
+    gap : float
+        A bound on how far the objective is above its minimum, as a fraction of it.
+    """
+
     weights: np.ndarray
-    """(N,) row norms of B."""
     correlations: np.ndarray
-    """(N,) norms of each sample's correlation with the residual; at the optimum, lambda where the weight is not 0."""
     objective: float
     gap: float
-    """A bound on how far the objective is above its minimum, as a fraction of it."""
 
     @property
     def ranking(self) -> np.ndarray:
-        """Samples by falling weight, and those of no weight by how near they come to having one."""
+        """The samples in order of falling weight. Those of no weight follow, by how near they come to having one."""
         return np.lexsort((-self.correlations, -self.weights))
 
 
 def reduce_problem(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (N, d) samples, the rows of X', on the axes U, and the diagonal target S that stands for them there."""
+    """Return the (N, d) samples, which are the rows of X', on the axes U, and the diagonal target S."""
     precise = samples.astype(np.float64)
     energies, axes = np.linalg.eigh(precise.T @ precise)
     kept = energies > 1e-12 * energies[-1]
@@ -88,7 +99,7 @@ def _renew_working_set(
 
 
 def _descend(design: np.ndarray, target: np.ndarray, start: np.ndarray, strength: float, steps: int) -> np.ndarray:
-    """Nesterov's method, with the momentum dropped whenever it points uphill."""
+    """Take steps of Nesterov's method, and drop the momentum whenever it points uphill."""
     step = 1 / float(np.linalg.eigvalsh(design.T @ design)[-1])
     scaled, threshold = step * design, step * strength
     current, ahead, age = start, start, 0

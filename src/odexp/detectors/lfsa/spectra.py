@@ -1,4 +1,4 @@
-"""Each patch's nearest atom, and from those a crop's spectrum (Zhou's Eq. 2) and reconstruction error (Eq. 5)."""
+"""Match each patch to its nearest atom, for a crop's spectrum (Zhou's Eq. 2) and reconstruction error (Eq. 5)."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +17,7 @@ _CROPS_PER_BATCH = 24
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class AtomBlock:
     atoms: np.ndarray
     fingerprint: str
 
@@ -26,18 +26,18 @@ class Block:
 class Codebook:
     """A dictionary in blocks of atoms. Dictionaries that start alike share the distances to their common blocks."""
 
-    blocks: tuple[Block, ...]
+    blocks: tuple[AtomBlock, ...]
     centred: bool
     """Whether an atom is shifted to a patch's mean brightness before the two are compared."""
 
     @classmethod
     def of(cls, atoms: np.ndarray, centred: bool) -> "Codebook":
         parts = np.split(atoms, range(_ATOMS_PER_BLOCK, len(atoms), _ATOMS_PER_BLOCK))
-        return cls(tuple(Block(part.copy(), fingerprint(part)) for part in parts), centred)
+        return cls(tuple(AtomBlock(part.copy(), fingerprint(part)) for part in parts), centred)
 
     @property
     def atoms(self) -> np.ndarray:
-        """(Dsize, M, M) bytes."""
+        """All of the atoms, as (Dsize, M, M) bytes."""
         return np.concatenate([block.atoms for block in self.blocks])
 
     @property
@@ -50,10 +50,10 @@ class Codebook:
 
 @dataclass(frozen=True, eq=False)
 class Spectra:
+    """The spectra and reconstruction errors of some crops, which `spectra` describes."""
+
     counts: np.ndarray
-    """(n, Dsize): how many of each crop's patches are nearest to each atom."""
     errors: np.ndarray
-    """(n,): each reconstruction's RMS error per pixel, on the photograph's scale of 0 to 1."""
 
 
 class _Batch:
@@ -68,20 +68,23 @@ class _Batch:
         return as_vectors(self.patches)
 
 
-def _match_block(batch: _Batch, block: Block, centred: bool) -> tuple[np.ndarray, np.ndarray]:
+def _match_block(batch: _Batch, block: AtomBlock, centred: bool) -> tuple[np.ndarray, np.ndarray]:
     # A centred atom is blind to a patch's mean, so the patches themselves need no centring.
     return nearest_rows(batch.vectors, as_vectors(block.atoms, centred))
 
 
-_match_full_block = shared_in_memory(_match_block)
+_shared_match_block = shared_in_memory(_match_block)
 
 
 def _match(batch: _Batch, codebook: Codebook) -> tuple[np.ndarray, np.ndarray]:
-    """Each patch's nearest atom and its squared distance, as (crops, patches) arrays."""
+    """Return each patch's nearest atom and its squared distance, as two (crops, patches) arrays."""
     first, *others = codebook.blocks
-    nearest, least = (_match_full_block if others else _match_block)(batch, first, codebook.centred)
+    if others:
+        nearest, least = _shared_match_block(batch, first, codebook.centred)
+    else:
+        nearest, least = _match_block(batch, first, codebook.centred)
     for number, block in enumerate(others, 1):
-        indices, excesses = _match_full_block(batch, block, codebook.centred)
+        indices, excesses = _shared_match_block(batch, block, codebook.centred)
         nearest = np.where(excesses < least, indices + number * _ATOMS_PER_BLOCK, nearest)
         least = np.minimum(excesses, least)
     distances = least + np.einsum("ij,ij->i", batch.vectors, batch.vectors)
@@ -92,18 +95,41 @@ def _match(batch: _Batch, codebook: Codebook) -> tuple[np.ndarray, np.ndarray]:
 
 @shared
 def spectra(crops: Crops, codebook: Codebook) -> Spectra:
+    """Compute the local feature spectrum and the reconstruction error of each crop.
+
+    Parameters
+    ----------
+    crops : Crops
+        The n crops, as `candidate_crops` gives them.
+    codebook : Codebook
+        The dictionary, which is a fitted model's `codebook_`.
+
+    Returns
+    -------
+    Spectra
+        Its `counts`, of shape (n, n_atoms), say how many of each crop's patches are nearest to each atom. Its `errors`,
+        of shape (n,), are each reconstruction's RMS error per pixel, on the photograph's scale of 0 to 1.
+
+    Examples
+    --------
+    >>> crop = np.zeros((1, 300, 300), np.uint8)
+    >>> crop[0, :100] = 200
+    >>> dark_and_bright = np.array([np.full((10, 10), 0), np.full((10, 10), 200)], np.uint8)
+    >>> spectra(Crops.of(crop, np.ones(1)), Codebook.of(dark_and_bright, centred=False)).counts.tolist()
+    [[600.0, 300.0]]
+    """
+
     def measure(start: int) -> tuple[list[np.ndarray], np.ndarray]:
         nearest, distances = _match(_Batch(crops, start, codebook.patch_size), codebook)
         return [np.bincount(row, minlength=len(codebook)) for row in nearest], distances.sum(axis=1, dtype=float)
 
-    counts, squares = map(
-        np.concatenate, zip(*thread_map(measure, range(0, len(crops.pixels), _CROPS_PER_BATCH)), strict=True)
-    )
+    batches = thread_map(measure, range(0, len(crops.pixels), _CROPS_PER_BATCH))
+    counts, squares = (np.concatenate(parts) for parts in zip(*batches, strict=True))
     return Spectra(counts.astype(np.float32), np.sqrt(squares.clip(min=0) / crops.pixels[0].size) * crops.scales)
 
 
 def reconstruct(crop: np.ndarray, codebook: Codebook) -> np.ndarray:
-    """A (300, 300) crop with each patch replaced by its nearest atom."""
+    """Return a (300, 300) crop with each patch replaced by its nearest atom."""
     batch = _Batch(Crops.of(crop[None], np.ones(1)), 0, codebook.patch_size)
     (patches,) = batch.patches
     chosen = codebook.atoms[_match(batch, codebook)[0]].reshape(patches.shape).astype(float)

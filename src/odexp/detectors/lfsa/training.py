@@ -1,4 +1,4 @@
-"""The balanced training set: from each photograph, the candidate on the disc and one that is not."""
+"""The balanced training set, which takes from each photograph the candidate on the disc and one that is not."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,28 +10,28 @@ from odexp.core.parallel import thread_map
 from odexp.core.sharing import shared
 from odexp.datasets.duplicates import related_groups
 from odexp.datasets.sample import Sample
-from odexp.detectors.lfsa.candidates import Crops, Search, cut_crops, find_candidates
+from odexp.detectors.lfsa.candidates import CandidateSearch, Crops, cut_crops, find_candidates
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingSet:
+class TrainingPairs:
     crops: Crops
     is_disc: np.ndarray
     groups: np.ndarray
-    """Equal for crops of related photographs, which inner cross-validation keeps together."""
+    """Crops of related photographs have the same group, and inner cross-validation keeps them together."""
 
-    def first(self, n_pairs: int | None) -> "TrainingSet":
-        """A random subset, since the pairs are in random order. None is all."""
+    def first(self, n_pairs: int | None) -> "TrainingPairs":
+        """Return the first pairs, which are a random subset because their order is random. With None, return all."""
         if n_pairs is None:
             return self
         rows = slice(2 * n_pairs)
         crops = Crops.of(self.crops.pixels[rows], self.crops.scales[rows])
-        return TrainingSet(crops, self.is_disc[rows], self.groups[rows])
+        return TrainingPairs(crops, self.is_disc[rows], self.groups[rows])
 
 
 @shared
-def training_set(samples: Sequence[Sample], search: Search, seed: int) -> TrainingSet:
-    """A photograph whose candidates all miss the disc, or all hit it, gives nothing."""
+def training_pairs(samples: Sequence[Sample], search: CandidateSearch, seed: int) -> TrainingPairs:
+    """Cut a pair of crops from each photograph. One whose candidates all miss the disc, or all hit it, gives none."""
     rng = np.random.default_rng(seed)
     order, draws = rng.permutation(len(samples)), rng.random(len(samples))
     found = thread_map(lambda i: _pair(samples[i], search, draws[i]), order)
@@ -39,10 +39,10 @@ def training_set(samples: Sequence[Sample], search: Search, seed: int) -> Traini
     if not pairs:
         raise NotApplicable(f"none of the {len(samples)} training photographs has candidates both on and off its disc")
     crops = Crops.of(np.concatenate([p.pixels for _, p in pairs]), np.concatenate([p.scales for _, p in pairs]))
-    return TrainingSet(crops, np.tile([True, False], len(pairs)), related_groups([s for s, _ in pairs]).repeat(2))
+    return TrainingPairs(crops, np.tile([True, False], len(pairs)), related_groups([s for s, _ in pairs]).repeat(2))
 
 
-def _pair(sample: Sample, search: Search, draw: float) -> Crops | None:
+def _pair(sample: Sample, search: CandidateSearch, draw: float) -> Crops | None:
     centres = find_candidates(sample.photograph, search)
     is_disc = np.array([sample.truth.in_disc(centre) for centre in centres], bool)
     discs, others = centres[is_disc], centres[~is_disc]
