@@ -108,7 +108,7 @@ def test_samples_without_outlines_cannot_train(samples, kind):
 @pytest.mark.parametrize("settings", [{"label_size": 34}, {"label_size": 5}, {"patch_size": 30}, {"crop_size": 32}])
 def test_impossible_sizes_are_refused(settings):
     with pytest.raises(SettingError, match=next(iter(settings))):
-        StructuredForest(**settings).check()
+        StructuredForest(**settings).fit([])
 
 
 def test_forest_with_no_votes_finds_no_disc(fitted, samples, monkeypatch):
