@@ -9,10 +9,10 @@ budget:
 search:
   n_trials: ${budget.n_trials}
   inner_folds: 3
-  objective: classification_accuracy
+  objective: detection_rate
   space:
-    detector.patch_size: {choices: [5, 10, 20, 30]}
-    detector.n_atoms: {low: 10, high: 200, log: true}
+    detector.patch_size: {choices: [5, 10, 20, 30], symbol: M}
+    detector.n_atoms: {low: 10, high: 200, log: true, symbol: Dsize}
     classifier: {choices: [svm, knn, svdd]}
     dictionary: {choices: [sparse, kmeans, random]}
     dictionary.penalty: {low: 0.02, high: 0.3, log: true, when: {dictionary: sparse}}

@@ -11,6 +11,12 @@ from pathlib import Path
 
 import psutil
 
+from odexp.runs.config.composition import Composer
+from odexp.runs.config.overrides import parse_overrides
+from odexp.runs.config.settings import job_settings
+from odexp.runs.planning.grid import plan_sweep
+from odexp.runs.planning.planner import Planner
+
 PROJECT = Path(__file__).parents[1]
 SMALL = ["dataset.n_images=6", "dataset.width=240", "dataset.height=180"]
 
@@ -89,7 +95,7 @@ class Folder:
     def client(self, uri=None):
         import mlflow
 
-        from odexp.runs.workspace import sqlite_url
+        from odexp.runs.stores.workspace import sqlite_url
 
         return mlflow.MlflowClient(uri or sqlite_url(self.path / "mlflow.db"))
 
@@ -111,7 +117,7 @@ class Folder:
     def studies(self, url=None):
         import optuna
 
-        from odexp.runs.workspace import sqlite_url
+        from odexp.runs.stores.workspace import sqlite_url
 
         storage = url or sqlite_url(self.path / "mlruns/optuna.db")
         return [optuna.load_study(study_name=name, storage=storage) for name in optuna.get_all_study_names(storage)]
@@ -125,6 +131,13 @@ class Folder:
     def moved_to(self, path):
         shutil.move(self.path, path)
         return Folder(path)
+
+
+def planned(*words):
+    """The plan of the sweep that `odexp WORDS...` would run."""
+    overrides = parse_overrides(words)
+    composer = Composer(overrides.experiment)
+    return plan_sweep(Planner(composer), overrides, job_settings(composer, overrides))
 
 
 def wait_until(condition, seconds=240):

@@ -1,2 +1,2 @@
-_target_: odexp.runs.engines.LocalEngine
+_target_: odexp.runs.execution.engines.LocalEngine
 workers: null  # one for each core, as far as memory allows

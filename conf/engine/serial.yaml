@@ -1,2 +1,2 @@
 # In this process, on one core.
-_target_: odexp.runs.engines.SerialEngine
+_target_: odexp.runs.execution.engines.SerialEngine

@@ -11,11 +11,12 @@ os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-# Imported on first use, so that the command line starts at once.
+# Each name is imported on first use, so that the command line starts at once.
 _HOMES = {
-    "predict": "odexp.prediction.api",
+    "predict": "odexp.api",
+    "Prediction": "odexp.prediction.result",
     "load_model": "odexp.runs.models",
-    "load_dataset": "odexp.runs.config",
+    "load_dataset": "odexp.runs.config.datasets",
     "Detection": "odexp.detectors.detection",
     "Detector": "odexp.detectors.base",
     "Segmenter": "odexp.detectors.segmenter",

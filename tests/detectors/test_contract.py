@@ -18,8 +18,8 @@ from odexp.core.parallel import using_threads
 from odexp.datasets import synthetic
 from odexp.detectors.correlation import CorrelationLocator
 from odexp.detectors.oracle import OracleLocator, SecondExpert
-from odexp.runs import schema
-from odexp.runs.composition import Composer, config_groups, resolve
+from odexp.runs.config.composition import Composer, config_groups
+from odexp.runs.config.schema import Spec
 
 CHEAP = {"budget.n_patches": 3000, "budget.n_trees": 2, "budget.pool_size": 600, "budget.network_steps": 3}
 CHOICES = [(group, name) for group in ("detector", "locator") for name in config_groups()[group]]
@@ -33,9 +33,9 @@ def samples():
 @pytest.fixture(scope="module", params=CHOICES, ids="=".join)
 def fitted(request, samples):
     group, name = request.param
-    node = resolve(Composer().compose({group: name} | CHEAP), [group])[group]
+    node = Composer().resolve({group: name} | CHEAP, [group])[group]
     try:
-        detector = schema.build(schema.validate(node, group))
+        detector = Spec.of(node, group).build()
     except NotInstalled as reason:
         pytest.skip(str(reason))
     assert detector.fit(samples[:8]) is detector

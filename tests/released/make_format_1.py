@@ -12,13 +12,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from odexp.runs.composition import Composer
 from PIL import Image
 
 import odexp
 from odexp.core import storage
 from odexp.imaging import shapes
 from odexp.runs import schema
-from odexp.runs.composition import Composer
 from odexp.runs.config import cell_config
 
 FOLDER = Path("/tmp/odexp-format-1")

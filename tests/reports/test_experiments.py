@@ -2,18 +2,16 @@ import pytest
 
 from odexp.reports.fan.catalogue import FAN
 from odexp.reports.zhou.catalogue import ZHOU
-from odexp.runs.composition import Composer, experiment_files
-from odexp.runs.config import job_settings
-from odexp.runs.job import compose_job
-from odexp.runs.overrides import parse_overrides
-from odexp.runs.plan import plan_sweep
-from tests.support import SMALL
+from odexp.runs.config.composition import Composer, experiment_files
+from odexp.runs.config.overrides import parse_overrides
+from odexp.runs.config.settings import job_settings
+from tests.support import SMALL, planned
 
 
 def job_of(*words):
     overrides = parse_overrides(words)
     composer = Composer(overrides.experiment)
-    return composer, overrides, job_settings(compose_job(composer, overrides))
+    return composer, overrides, job_settings(composer, overrides)
 
 
 @pytest.mark.parametrize(("paper", "exhibits"), [("fan_paper", FAN.exhibits), ("zhou_paper", ZHOU.exhibits)])
@@ -26,14 +24,14 @@ def test_a_paper_is_the_parts_that_its_exhibits_name(paper, exhibits):
 
 
 def test_fans_parts_share_the_default_forest_and_name_missing_data(tmp_path):
-    plan = plan_sweep(*job_of("+experiment=fan_paper", "dataset=synthetic", f"data_root={tmp_path}", *SMALL), "quick")
-    (default,) = (point.key for point in plan.points if point.part == "kfold")
-    assert {point.part for point in plan.points if point.key == default} == {"kfold", "comparisons", "table3"}
+    plan = planned("+experiment=fan_paper", "dataset=synthetic", f"data_root={tmp_path}", *SMALL)
+    (default,) = (point.key for point in plan.positions if point.part == "kfold")
+    assert {point.part for point in plan.positions if point.key == default} == {"kfold", "comparisons", "table3"}
     assert any("DRIONS" in reason for reason in plan.left_out)
 
 
 def test_a_dataset_is_never_crossed_with_itself(tmp_path):
-    plan = plan_sweep(*job_of("+experiment=fan_cross_dataset", "dataset=drions", f"data_root={tmp_path}"), "quick")
+    plan = planned("+experiment=fan_cross_dataset", "dataset=drions", f"data_root={tmp_path}")
     assert sum(plan.left_out.values()) == 4  # tested on ONHSD, MESSIDOR, IDRiD and Drishti
 
 

@@ -3,7 +3,7 @@ import re
 from optuna.trial import TrialState
 
 from odexp.datasets import synthetic
-from tests.support import Folder
+from tests.support import SMALL, Folder
 
 EXPERIMENT = """
 defaults:
@@ -46,6 +46,11 @@ def test_a_search_prunes_resumes_and_scores_its_winner_on_unseen_photographs(fol
     assert "already finished" in folder.run("+experiment=mine")
     assert len(folder.fits) == fits
 
+    folder.client().delete_run(winner.info.run_id)
+    assert "1 run now" in folder.run("+experiment=mine", "engine=serial")
+    (again,) = [run for run in folder.cells() if run.data.tags["odexp.kind"] == "held_out"]
+    assert again.data.metrics["aol"] == winner.data.metrics["aol"]
+
     printed = folder.run("+experiment=mine", "search.n_trials=13", "search.batch=1")
     assert re.search(r"\nwinner: .*held-out photographs", printed)
 
@@ -56,3 +61,11 @@ def test_a_search_prunes_resumes_and_scores_its_winner_on_unseen_photographs(fol
     assert [(t.params, t.value) for t in in_two_goes.studies()[0].trials] == [
         (t.params, t.value) for t in study.trials[:12]
     ]
+
+
+def test_a_search_is_never_rewarded_for_losing_discs(folder):
+    words = ["+experiment=tune", "search.n_trials=1", "search.inner_folds=2", "budget.pool_size=300", "engine=serial"]
+    assert "detection_rate is searched" in folder.run(*words, *SMALL, "search.objective=classification_accuracy")
+    assert "already finished" in folder.run(*words, *SMALL)
+    (study,) = folder.studies()
+    assert study.metric_names == ["detection_rate"] and {"M", "Dsize"} < study.trials[0].params.keys()

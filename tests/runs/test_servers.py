@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import requests
 
 from tests.support import SMALL, Folder, is_gone, listens, serving, unused_port, wait_until
 
@@ -60,7 +61,7 @@ def postgres():
         port = unused_port()
         command = [Path(initdb).with_name("postgres"), "-D", "db", "-h", "127.0.0.1", "-p", port, "-k", home]
         with serving(command, port, cwd=home, **user):
-            yield f"postgresql+psycopg2://team:{PASSWORD}@127.0.0.1:{port}/postgres"
+            yield f"postgresql://team:{PASSWORD}@127.0.0.1:{port}/postgres"
 
 
 def test_a_sweep_logs_to_a_teams_servers_and_shows_no_password(folder, tmp_path, postgres):
@@ -86,6 +87,30 @@ def test_a_sweep_logs_to_a_teams_servers_and_shows_no_password(folder, tmp_path,
     files = [path for root in (home, folder.path) for path in root.rglob("*") if path.is_file()]
     assert any(path.name == "config.yaml" for path in files)
     assert not [path for path in files if PASSWORD.encode() in path.read_bytes()]
+
+
+def test_two_users_of_a_server_that_asks_for_logins_outlast_its_outage(folder, tmp_path):
+    pytest.importorskip("flask_wtf")
+    port, home, second = unused_port(), Folder(tmp_path / "server").path, Folder(tmp_path / "second")
+    command = [sys.executable, "-m", "mlflow", "server", "--app-name", "basic-auth", "--host", "127.0.0.1"]
+    secrets = {"MLFLOW_FLASK_SERVER_SECRET_KEY": "a key", "MLFLOW_AUTH_ADMIN_PASSWORD": PASSWORD}
+    options = {"cwd": home, "env": os.environ | secrets | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}}
+    command += ["--port", port, "--workers", 1]
+    uris = {name: f"http://{name}:{PASSWORD}@127.0.0.1:{port}" for name in ("admin", "first", "second")}
+    words = ["detector=toy", *SMALL, "engine=serial"]
+    with serving(command, port, **options):
+        for name in ("first", "second"):
+            account = {"username": name, "password": PASSWORD}
+            requests.post(f"{uris['admin']}/api/2.0/mlflow/users/create", json=account, timeout=60).raise_for_status()
+        folder.run(*words, MLFLOW_TRACKING_URI=uris["first"])
+        job = second.start(*words, "detector.scale=2", MLFLOW_TRACKING_URI=uris["second"], TOY_SECONDS="1")
+        wait_until(lambda: second.fits or job.poll() is not None)
+    assert any("doesn't answer" in line for line in job.stdout)
+    with serving(command, port, **options):
+        assert "held-out photographs" in job.stdout.read() and job.wait() == 0
+        second.environment["MLFLOW_TRACKING_URI"] = uris["second"]
+        code = "from odexp.runs.archive import stored_runs; print(*(run.model().scale for run in stored_runs()))"
+        assert second.python(code) == "2.0\n"
 
 
 @pytest.fixture
@@ -123,8 +148,10 @@ def test_the_ui_shows_runs_figures_and_trials_then_stops(folder, page):
             sockets = [c for member in (psutil.Process(ui.pid), *family) for c in member.net_connections()]
             assert {c.laddr.ip for c in sockets if c.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
-            page.goto(f"{runs}/#/experiments/{run.info.experiment_id}/runs")
-            page.get_by_text(run.data.tags["optuna_study"]).first.wait_for()
+            page.goto(runs)
+            page.get_by_text("sweep on synthetic, quick budget").first.wait_for()
+            page.get_by_text(f"synthetic ({run.data.tags['dataset_fingerprint'][:8]})").first.wait_for()
+            runs = runs.partition("/#")[0]
             page.screenshot(path=folder.path / "runs.png")
             page.goto(
                 f"{runs}/#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}/artifacts/figures/best.jpg"
@@ -136,6 +163,10 @@ def test_the_ui_shows_runs_figures_and_trials_then_stops(folder, page):
             page.get_by_text("Trial 2").first.wait_for()
             shows_picture(page, "/artifacts/")
             page.screenshot(path=folder.path / "trials.png")
+            assert page.locator("img[alt*=median]").first.bounding_box()["width"] >= 600
+            page.goto(page.get_by_text("Open this run in MLflow").first.get_attribute("href"))
+            page.get_by_text("toy on synthetic").first.wait_for()
+            assert page.url.startswith(runs)
         finally:
             ui.send_signal(signal.SIGINT)
         assert ui.wait(60) == 0

@@ -18,7 +18,9 @@ def test_a_sweep_is_tracked_resumed_extended_and_never_mixed(folder):
     (study,) = folder.studies()
     (parent,) = [run for run in folder.runs("FINISHED") if "odexp.cell" not in run.data.tags]
     runs = {run.info.run_id: run for run in folder.cells()}
-    assert sorted(run.info.run_name for run in runs.values()) == [f"toy scale={scale}" for scale in (0.8, 1.0, 1.2)]
+    assert sorted(run.info.run_name for run in runs.values()) == [
+        f"scale={scale} toy on synthetic" for scale in (0.8, 1.0, 1.2)
+    ]
     for trial in study.trials:
         run = runs.pop(trial.user_attrs["mlflow_run_id"])
         per_image = pd.read_csv(folder.artifact(run, "per_image.csv"))
@@ -34,18 +36,20 @@ def test_a_sweep_is_tracked_resumed_extended_and_never_mixed(folder):
     left = {path.name for path in folder.path.iterdir()} - {"conf", "toy.py", "fits.log", "__pycache__"}
     assert left == {"mlflow.db", "mlruns"}
 
+    folder.write("toy.py", "# A comment changes no result.\n" + (folder.path / "toy.py").read_text())
     assert "already finished" in folder.run(*GRID)
     assert len(folder.fits) == 6
 
     folder.run(*TOY, "detector.scale=0.8,1.0,1.2,99")
     assert {fit[0] for fit in folder.fits[6:]} == {"99.0"}
-    assert [trial.state for trial in study.trials] == [TrialState.COMPLETE] * 3 + [TrialState.PRUNED]
+    wider = max(folder.studies(), key=lambda study: len(study.trials))
+    assert [trial.state for trial in wider.trials] == [TrialState.COMPLETE] * 3 + [TrialState.PRUNED]
     assert pd.read_csv(folder.artifact(parent, "summary.csv"))["message"].tolist()[-1] == "far too large"
 
     folder.run(*GRID, "dataset.random_state=1")
     folder.write("toy.py", (folder.path / "toy.py").read_text().replace("* self.scale", "/ self.scale"))
     folder.run(*GRID)
-    assert sorted(len(study.trials) for study in folder.studies()) == [3, 3, 4]
+    assert sorted(len(study.trials) for study in folder.studies()) == [3, 3, 3, 4]
 
 
 def test_failed_cells_are_recorded_and_retried(folder):
@@ -53,8 +57,11 @@ def test_failed_cells_are_recorded_and_retried(folder):
     folder.write("die-1.0", "")
     folder.run(*GRID, status=1)
     causes = {run.info.run_name: run.data.tags["error"] for run in folder.cells("FAILED")}
-    assert causes["toy scale=0.8"] == "RuntimeError: asked to fail" and "died" in causes["toy scale=1.0"]
-    assert [run.info.run_name for run in folder.cells()] == ["toy scale=1.2"]
+    assert (
+        causes["scale=0.8 toy on synthetic"] == "RuntimeError: asked to fail"
+        and "died" in causes["scale=1.0 toy on synthetic"]
+    )
+    assert [run.info.run_name for run in folder.cells()] == ["scale=1.2 toy on synthetic"]
 
     (folder.path / "raise-0.8").unlink()
     (folder.path / "die-1.0").unlink()

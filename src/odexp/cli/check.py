@@ -39,8 +39,8 @@ def run(args: argparse.Namespace) -> int:
 def _check(args: argparse.Namespace) -> int:
     from odexp.datasets.checks.audit import audit, overlap
     from odexp.datasets.checks.contact_sheet import require_writable, write_contact_sheet
-    from odexp.runs.config import dataset_from_overrides
-    from odexp.runs.workspace import Workspace
+    from odexp.runs.config.datasets import dataset_from_overrides
+    from odexp.runs.stores.workspace import Workspace
 
     dataset = dataset_from_overrides(args.overrides)
     sheet = args.out or Workspace().mlruns / "check"
@@ -67,7 +67,7 @@ def _check(args: argparse.Namespace) -> int:
 
 
 def _other_datasets(dataset: "Dataset", overrides: Sequence[str], names: list[str] | None) -> Iterator["Dataset"]:
-    from odexp.runs.config import dataset_from_overrides
+    from odexp.runs.config.datasets import dataset_from_overrides
 
     general = [word for word in overrides if not re.match(r"\+*dataset[.=]", word)]
     for name in names or ():

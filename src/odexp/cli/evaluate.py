@@ -1,4 +1,4 @@
-"""`odexp evaluate`."""
+"""`odexp evaluate` scores another tool's predictions."""
 
 import argparse
 from pathlib import Path
@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from odexp.cli.printing import print_report
-    from odexp.runs.external import evaluate_folder
+    from odexp.cli.printing import print_summary
+    from odexp.runs.evaluate import evaluate_folder
 
-    return print_report(evaluate_folder(args.folder, args.overrides, args.name or args.folder.resolve().name))
+    return print_summary(evaluate_folder(args.folder, args.overrides, args.name or args.folder.resolve().name))

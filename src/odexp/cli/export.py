@@ -1,4 +1,4 @@
-"""`odexp export`."""
+"""`odexp export` writes a run's model to a file."""
 
 import argparse
 from pathlib import Path
@@ -12,9 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from odexp.core.errors import InputError
-    from odexp.runs.models import model_bytes
+    from odexp.runs.models import run_model_file
 
-    model = model_bytes(args.run_id)
+    model = run_model_file(args.run_id)
     if args.out.is_dir():
         raise InputError(f"{args.out} is a folder; --out takes a file's name")
     if args.out.exists() and not args.overwrite and args.out.read_bytes() != model:

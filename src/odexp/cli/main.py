@@ -1,6 +1,7 @@
 """The `odexp` command."""
 
 import argparse
+import io
 import signal
 import sys
 import traceback
@@ -9,7 +10,7 @@ from importlib import import_module
 
 from odexp import __version__
 from odexp.core.errors import OdexpError
-from odexp.runs.secrets import redact, redact_logging
+from odexp.runs.stores.secrets import redact, redact_logging
 
 COMMANDS = {
     "predict": "find the discs in photographs, with the shipped model or your own",
@@ -44,10 +45,13 @@ def _interrupt(number: int, _frame: object) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     command = words.pop(0) if words and words[0] in COMMANDS else "run"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # On Windows, redirected output can't hold every letter of a name.
+            stream.reconfigure(errors="backslashreplace")
     redact_logging()
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, _interrupt)
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup leaves it
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it.
         signal.signal(signal.SIGHUP, _interrupt)
     try:
         module, parser = import_module(f"odexp.cli.{command}"), _parser(command)
@@ -56,7 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as interrupt:
         print("\nInterrupted. What had finished is kept; the same command does the rest.", file=sys.stderr)
         return 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
-    except BrokenPipeError:  # as in `odexp ... | head`
+    except BrokenPipeError:  # This happens in `odexp ... | head`.
         return 1
     except Exception as error:
         return _explain(error)

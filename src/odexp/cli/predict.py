@@ -22,8 +22,8 @@ def run(args: argparse.Namespace) -> int:
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     import cv2
 
+    from odexp.api import as_model
     from odexp.core import parallel
-    from odexp.prediction.api import as_model
     from odexp.prediction.batch import Batch
     from odexp.prediction.folder import TABLE
     from odexp.prediction.inputs import find_inputs
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal can't show
 
     inputs = find_inputs(args.paths)
-    model = as_model(None if args.model is None else _own_model(args.model))
+    model = as_model(args.model)
     if note := inputs.note():
         print(note)
     name = "the shipped one" if args.model is None else Path(args.model).name
@@ -46,14 +46,6 @@ def run(args: argparse.Namespace) -> int:
     print(f"{counts.total()} photograph(s): {', '.join(f'{counts[s]} {s}' for s in STATUSES[::-1])}.")
     print(f"Table:  {args.out / TABLE}\nReport: {args.out / REPORT}")
     return 1 if counts["error"] else 0
-
-
-def _own_model(run_id_or_file: str) -> Any:
-    if Path(run_id_or_file).is_file():
-        return run_id_or_file
-    from odexp.runs.models import load_model
-
-    return load_model(run_id_or_file)
 
 
 def _progress(entries: Iterator[Any], finished: int, total: int) -> Iterable[Any]:

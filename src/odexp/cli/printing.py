@@ -1,14 +1,8 @@
-"""The short table that a run or a sweep ends with."""
+"""Print the short summary that a run, a sweep or a search ends with."""
 
 import sys
-from typing import TYPE_CHECKING
 
-from odexp.evaluation.metrics import LOWER_IS_BETTER
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from odexp.runs.sweep import Report
+from odexp.runs.summary import JobSummary, Ranking
 
 _SHOWN_METRICS = {
     "aol": "AOL",
@@ -26,35 +20,40 @@ _SHOWN_METRICS = {
     "centre_error": "centre error, px",
     "fovea_error": "fovea error, px",
 }
-_ROWS_PER_PART = 3
+_MOST_ROWS = 3
 
 
-def print_report(report: "Report") -> int:
-    """Returns the exit status."""
-    table = report.table.drop_duplicates("run_id")
-    suffix = f" ({report.caveats})" if report.caveats else ""
-    if not report.n_run:
+def print_summary(summary: JobSummary) -> int:
+    """Print a summary, and return the command's exit status."""
+    table = summary.table.drop_duplicates("run_id")
+    caveats = f" ({summary.caveats})" if summary.caveats else ""
+    if not summary.n_run:
         print(f"This sweep is already finished: nothing to do for its {len(table)} cells.")
     if "part" in table:
         counts = ", ".join(f"{count} {status}" for status, count in table["status"].value_counts().items())
-        print(f"\n{len(table)} cells: {counts}; {report.n_run} run now. The best{suffix}:")
-        for (part, metric), rows in table[table["status"] == "finished"].groupby(["part", "metric"], sort=False):
-            _print_best(f"{part}, by {metric}", rows.sort_values("score", ascending=metric in LOWER_IS_BETTER))
-    if report.metrics:
-        print(f"\n{report.name}: {report.metrics['n_photographs']:.0f} held-out photographs{suffix}")
+        print(f"\n{len(table)} cells: {counts}; {summary.n_run} run now{caveats}.")
+    for ranking in summary.rankings:
+        _print_ranking(ranking)
+    if summary.metrics:
+        print(f"\n{summary.name}: {summary.metrics['n_photographs']:.0f} held-out photographs{caveats}")
         for name, label in _SHOWN_METRICS.items():
-            if name in report.metrics:
-                print(f"  {report.metrics[name]:9.4f} +- {report.metrics[f'{name}_std']:<8.4f} {label}")
-    for message, count in table[table["status"] == "skipped"]["message"].value_counts().head(_ROWS_PER_PART).items():
-        print(f"Skipped {count}: {message}")
-    for row in report.failed.itertuples():
+            if name in summary.metrics:
+                print(f"  {summary.metrics[name]:9.4f} +- {summary.metrics[f'{name}_std']:<8.4f} {label}")
+    for status, label in (("skipped", "Skipped"), ("finished", "The scores are kept, but no model, for")):
+        for message, count in table[table["status"] == status]["message"].value_counts().head(_MOST_ROWS).items():
+            print(f"{label} {count}: {message}")
+    for row in summary.failed.itertuples():
         print(f"Failed: {row.name}: {row.message}", file=sys.stderr)
-    print(*report.notes, f"\nRun {report.run_id}. To see the results: odexp ui", sep="\n")
-    nothing_applied = (table["status"] == "skipped").all()
-    return 1 if len(report.failed) else 2 if nothing_applied else 0
+    print(*summary.notes, f"\nRun {summary.run_id}. To see the results: odexp ui", sep="\n")
+    if len(summary.failed):
+        return 1
+    return 2 if (table["status"] == "skipped").all() else 0
 
 
-def _print_best(title: str, rows: "pd.DataFrame") -> None:
-    print(f"\n  {title}")
-    for row in rows.head(_ROWS_PER_PART).itertuples():
-        print(f"    {row.score:.4f}  {row.run_id}  {row.name}")
+def _print_ranking(ranking: Ranking) -> None:
+    seeds = ", averaged over seeds" if max(map(len, ranking.table["run_ids"])) > 1 else ""
+    print(f"\n  The best of {ranking.title}, by {ranking.metric}{seeds}:")
+    for row in ranking.table.head(_MOST_ROWS).itertuples():
+        print(f"    {row.score:.4f}  {row.run_ids[0]}  {row.name}")
+    if verdict := ranking.verdict():
+        print(f"    {verdict}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from odexp.reports.rendering.page import Gap
-    from odexp.runs.sweep import Report
+    from odexp.runs.summary import JobSummary
 
 _MOST_FILES_NAMED = 5
 
@@ -55,7 +55,7 @@ def print_diverted(folder: Path, diverted: Mapping[str, str]) -> None:
     print("Delete those that you don't need, and the next time odexp will use their names again.")
 
 
-def finish_leaderboard(sweep: "Report") -> None:
+def finish_leaderboard(sweep: "JobSummary") -> None:
     """Print the rankings of a sweep's cells and of other tools' runs, and add the leaderboard to the parent run."""
     from odexp.reports.build import write_leaderboard
     from odexp.reports.conditions import is_external

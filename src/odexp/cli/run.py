@@ -1,4 +1,4 @@
-"""`odexp KEY=VALUE...`: a run, a sweep or a search."""
+"""`odexp KEY=VALUE...` starts a run, a sweep or a search."""
 
 import argparse
 import textwrap
@@ -13,7 +13,7 @@ _EXAMPLES = """examples:
 
 class _Help(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from odexp.runs.composition import config_groups, experiment_files
+        from odexp.runs.config.composition import config_groups, experiment_files
 
         groups = {"+experiment": sorted(experiment_files())} | config_groups()
         lines = (f"{name + '=':<14}{', '.join(choices)}" for name, choices in groups.items())
@@ -33,18 +33,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.cfg:
-        from odexp.runs.config import config_as_yaml
-
-        print(config_as_yaml([word for word in args.overrides if word != "job"]), end="")
+        _print_config([word for word in args.overrides if word != "job"])  # Hydra's users type `--cfg job`.
         return 0
 
-    from odexp.cli.printing import print_report
     from odexp.runs.job import run_job
 
-    report = run_job(args.overrides)
-    status = print_report(report)
-    if report.wants_leaderboard:
+    summary = run_job(args.overrides)
+    from odexp.cli.printing import print_summary
+
+    status = print_summary(summary)
+    if summary.wants_leaderboard:
         from odexp.cli.report import finish_leaderboard
 
-        finish_leaderboard(report)
+        finish_leaderboard(summary)
     return status
+
+
+def _print_config(words: list[str]) -> None:
+    import yaml
+
+    from odexp.runs.config.composition import Composer
+    from odexp.runs.config.overrides import parse_overrides
+    from odexp.runs.stores.secrets import redact
+
+    overrides = parse_overrides(words)
+    config = Composer(overrides.experiment).unresolved(overrides.pinned)
+    print(redact(yaml.safe_dump(config, sort_keys=False, allow_unicode=True)), end="")

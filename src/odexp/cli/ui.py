@@ -1,4 +1,4 @@
-"""`odexp ui`."""
+"""`odexp ui` serves both dashboards."""
 
 import argparse
 import os
@@ -19,16 +19,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from odexp.core.errors import OdexpError
-    from odexp.runs.servers import mlflow_ui, optuna_ui
-    from odexp.runs.workspace import Workspace
+    from odexp.runs.stores.servers import free_port, mlflow_ui, optuna_ui
+    from odexp.runs.stores.workspace import Workspace
 
     workspace, storage = Workspace(), args.storage or os.environ.get("ODEXP_OPTUNA_STORAGE")
+    port = free_port(args.mlflow_port)
     try:
         with (
-            mlflow_ui(workspace, args.mlflow_port) as (runs, alive),
-            optuna_ui(workspace, storage, args.optuna_port) as trials,
+            mlflow_ui(workspace, port) as (runs, alive),
+            optuna_ui(workspace, storage, free_port(args.optuna_port), runs) as trials,
         ):
-            print(f"MLflow: {runs}\nOptuna: {trials}\nCtrl-C stops both.", flush=True)
+            print(f"MLflow: {runs}\nOptuna: {trials}")
+            if args.mlflow_port not in (0, port) and f":{port}/" in runs:
+                print(f"Port {args.mlflow_port} is taken. Run `odexp report` again for links to port {port}.")
+            print("Ctrl-C stops both.", flush=True)
             while alive():
                 time.sleep(0.5)
     except KeyboardInterrupt:

@@ -44,7 +44,7 @@ class StageCache:
         return value
 
     def _fetch_from_disk(self, path: Path, compute: Callable[[], Any]) -> Any:
-        with contextlib.suppress(OSError, InputError):  # absent, just evicted, or damaged
+        with contextlib.suppress(OSError, InputError):  # It is absent, just evicted, or damaged.
             os.utime(path)
             return storage.load(path)
         value = compute()
@@ -56,7 +56,7 @@ class StageCache:
             partial.replace(path)
             if self._written_since_trim > self.disk_bytes / 20:
                 self._trim(path.parent)
-        except OSError:  # a full or read-only disk only costs the reuse
+        except (OSError, TypeError):  # A full disk, or a result that can't be stored, only costs the reuse.
             with contextlib.suppress(OSError):
                 partial.unlink()
         return value
@@ -77,7 +77,7 @@ class StageCache:
 
 def _size_of(value: Any) -> int:
     if isinstance(value, np.ndarray):
-        return 200 + max(value.nbytes, getattr(value.base, "nbytes", 0))  # a view keeps all of its base alive
+        return 200 + max(value.nbytes, getattr(value.base, "nbytes", 0))  # A view keeps all of its base alive.
     if isinstance(value, bytes | str):
         return 200 + len(value)
     if isinstance(value, dict):

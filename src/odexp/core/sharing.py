@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from odexp.core.fingerprint import code_fingerprint, fingerprint
+from odexp.core.fingerprint import code_fingerprint, fingerprint, named_files
 
 if TYPE_CHECKING:
     from odexp.core.cache import StageCache
@@ -71,7 +71,8 @@ def _through_cache(stage: Callable[Arguments, Output], *, on_disk: bool) -> Call
             return read_only(stage(*args, **kwargs))
         call = signature.bind(*args, **kwargs)
         call.apply_defaults()
-        key = fingerprint(stage.__module__, stage.__qualname__, code_fingerprint(stage.__module__), call.arguments)
+        code = stage.__module__, stage.__qualname__, code_fingerprint(stage.__module__)
+        key = fingerprint(code, call.arguments, named_files(call.arguments, by_stamp=True))
         return read_only(cache.fetch(f"{stage.__name__}-{key}", lambda: stage(*args, **kwargs), on_disk=on_disk))
 
     return wrapper

@@ -1,6 +1,4 @@
-"""A held-out photograph with its label and a method's answer, whole and close up."""
-
-from collections.abc import Sequence
+"""Draw a held-out photograph with its label and a method's detection, whole and close up."""
 
 import cv2
 import numpy as np
@@ -14,8 +12,8 @@ from odexp.imaging.frames import Frame
 _SIDE, _LINE_HEIGHT = 360, 20
 
 
-def overlay(sample: Sample, detection: Detection, captions: Sequence[str] = ()) -> np.ndarray:
-    """RGB: the field of view beside the labelled disc's surroundings, over a caption and a key."""
+def overlay(sample: Sample, detection: Detection, caption: str, caveats: str) -> np.ndarray:
+    """Return an RGB picture of the field of view beside the labelled disc's surroundings, over a caption and a key."""
     truth, field = sample.truth, working_field(sample.photograph)
     marks = [
         *((shape, LABEL_COLOUR) for shape in (truth.centre if truth.disc is None else truth.disc, truth.fovea)),
@@ -30,7 +28,8 @@ def overlay(sample: Sample, detection: Detection, captions: Sequence[str] = ()) 
         Frame.around(truth.centre, 4.5 * truth.radius / _SIDE, _SIDE),
     ]
     panels = np.hstack([draw(field.resample(frame, cv2.BORDER_CONSTANT), marks) for frame in frames])
-    lines = [" | ".join(filter(None, captions)), "white: label | blue: answer"]
+    plain = caption.encode("ascii", "replace").decode()  # OpenCV 4's font has no other letters.
+    lines = [plain, " | ".join(filter(None, ["white: label", "blue: answer", caveats]))]
     footer = np.zeros((len(lines) * _LINE_HEIGHT + 6, 2 * _SIDE, 3), np.uint8)
     for row, line in enumerate(lines, 1):
         cv2.putText(

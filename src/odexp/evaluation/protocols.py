@@ -1,4 +1,4 @@
-"""How a dataset is parted into training and held-out photographs. A patient or a duplicate is never on both sides."""
+"""Split a dataset into training and held-out photographs. A patient or a duplicate is never on both sides."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,11 +21,6 @@ class Split:
     test: tuple[Sample, ...]
     repeat: int = 0
 
-    def __post_init__(self) -> None:
-        if not (self.train and self.test):
-            side = "test" if self.train else "train"
-            raise SettingError(f"the protocol leaves no photograph to {side} on, once related ones are kept together")
-
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint(self.train, self.test, self.repeat)
@@ -38,13 +33,20 @@ class Protocol(Estimator):
     """Run only the first so many folds or repeats."""
 
     def splits(self, dataset: Dataset, seed: int) -> list[Split]:
-        return self.all_splits(dataset, seed)[: self.max_splits]
+        splits = self.all_splits(dataset, seed)
+        for split in splits:
+            if not (split.train and split.test):
+                side = "test" if split.train else "train"
+                raise SettingError(
+                    f"the protocol leaves no photograph to {side} on, once related ones are kept together"
+                )
+        return splits[: self.max_splits]
 
     def all_splits(self, dataset: Dataset, seed: int) -> list[Split]:
         raise NotImplementedError
 
     def resolve(self, dataset: Dataset) -> "Protocol":
-        """The protocol that really runs on this dataset."""
+        """Return the protocol that really runs on this dataset."""
         return self
 
 
@@ -52,7 +54,7 @@ class Protocol(Estimator):
 class KFold(Protocol):
     name = "kfold"
     folds: Annotated[int, Ge(2)] | None = None
-    """None is the dataset's published K, with its publisher's groups where it has them."""
+    """None means the dataset's published K, with its publisher's groups where it has them."""
 
     def all_splits(self, dataset: Dataset, seed: int) -> list[Split]:
         count, groups = self.folds or dataset.n_folds, _shuffled_groups(dataset.samples, seed)
@@ -87,7 +89,7 @@ class RepeatedHoldout(Protocol):
 
 @dataclass(kw_only=True, eq=False)
 class OfficialSplit(Protocol):
-    """The publisher's test photographs, and all the others to train on."""
+    """Test on the publisher's test photographs, and train on all the others."""
 
     name = "official_split"
 
@@ -111,7 +113,7 @@ class CrossDataset(Protocol):
 
 @dataclass(kw_only=True, eq=False)
 class DatasetDefault(KFold):
-    """The official split where the dataset has one, else K-fold."""
+    """Use the official split where the dataset has one, and K-fold otherwise."""
 
     def resolve(self, dataset: Dataset) -> Protocol:
         if has_official_split(dataset):
@@ -120,6 +122,19 @@ class DatasetDefault(KFold):
 
     def all_splits(self, dataset: Dataset, seed: int) -> list[Split]:
         return self.resolve(dataset).all_splits(dataset, seed)
+
+
+@dataclass(kw_only=True, eq=False)
+class NoTraining(Protocol):
+    """For scoring another tool: the official test split where the dataset has one, and otherwise all of it."""
+
+    name = "all_photographs"
+
+    def resolve(self, dataset: Dataset) -> Protocol:
+        return OfficialSplit() if has_official_split(dataset) else self
+
+    def splits(self, dataset: Dataset, seed: int) -> list[Split]:
+        return [Split((), dataset.samples)]
 
 
 def has_official_split(dataset: Dataset) -> bool:

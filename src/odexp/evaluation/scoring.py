@@ -1,4 +1,4 @@
-"""Score a detector's answers on held-out photographs, and sum the scores up."""
+"""Score a detector on held-out photographs, and sum the scores up."""
 
 import copy
 import statistics
@@ -22,39 +22,38 @@ IDENTITY_COLUMNS = ["image", "photograph", "source", "repeat", "fold"]
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class ScoredDetection:
     detection: Detection
     scores: Scores
 
 
-def judge(detection: Detection, sample: Sample, finds: Collection[str]) -> Answer:
-    return Answer(detection, score(detection, sample.truth, sample.photograph.size, finds))
+def score_detection(detection: Detection, sample: Sample, finds: Collection[str]) -> ScoredDetection:
+    return ScoredDetection(detection, score(detection, sample.truth, sample.photograph.size, finds))
 
 
-def answer_all(detector: Detector, samples: Sequence[Sample]) -> list[Answer]:
-    def answer(sample: Sample) -> Answer:
-        judged = judge(detector.detect(detector.as_input(sample)), sample, detector.finds)
-        if isinstance(detector, Segmenter):
-            judged.scores.update(_with_corrected_crop(detector, sample, judged))
-        return judged
+def detect_and_score(detector: Detector, samples: Sequence[Sample]) -> list[ScoredDetection]:
+    def one(sample: Sample) -> ScoredDetection:
+        scored = score_detection(detector.detect(detector.as_input(sample)), sample, detector.finds)
+        if isinstance(detector, Segmenter) and sample.truth.disc is not None:
+            scored.scores.update(_with_corrected_crop(detector, sample, scored.detection))
+        return scored
 
-    return thread_map(answer, samples)
+    return thread_map(one, samples)
 
 
-def _with_corrected_crop(segmenter: Segmenter, sample: Sample, answer: Answer) -> Scores:
-    """Fan's protocol: where the locator missed the disc, the crop is placed on the labelled centre instead."""
-    truth, detection = sample.truth, answer.detection
-    if truth.disc is None:
-        return {}
+def _with_corrected_crop(segmenter: Segmenter, sample: Sample, detection: Detection) -> Scores:
+    """Score by Fan's protocol: where the locator has missed the disc, the crop is placed on the labelled centre."""
+    truth = sample.truth
+    assert truth.disc is not None
     missed = detection.located is None or not truth.in_disc(detection.located)
     if missed:
         detection = segmenter.outline(sample.photograph, truth.centre)
-    scores = overlap_scores(detection.disc, truth.disc, sample.photograph.size, detection.window)
+    scores = overlap_scores(detection.region("disc"), truth.disc, sample.photograph.size, detection.window)
     return {f"corrected_{name}": value for name, value in scores.items()} | {"crop_failure_rate": float(missed)}
 
 
 def seconds_per_photograph(detector: Detector, samples: Sequence[Sample]) -> float:
-    """The median time from file to answer, with nothing shared from earlier work."""
+    """Return the median time from file to answer, with nothing shared from earlier work."""
     times = []
     with using_cache(None):
         for sample in samples:
@@ -65,19 +64,19 @@ def seconds_per_photograph(detector: Detector, samples: Sequence[Sample]) -> flo
     return statistics.median(times)
 
 
-def table_row(sample: Sample, answer: Answer, repeat: int, fold: int) -> dict[str, Any]:
-    """`photograph` is the content's digest, which pairs rows across runs wherever the files lie."""
+def table_row(sample: Sample, scored: ScoredDetection, repeat: int, fold: int) -> dict[str, Any]:
+    """Return a row of per_image.csv. `photograph` is a digest of the content, which pairs rows across runs."""
     name = "/".join(PurePath(sample.name).parts[-2:])
     identity = (name, sample.photograph.fingerprint, sample.source, repeat, fold)
-    return dict(zip(IDENTITY_COLUMNS, identity, strict=True)) | answer.scores
+    return dict(zip(IDENTITY_COLUMNS, identity, strict=True)) | scored.scores
 
 
 def summarise(per_image: pd.DataFrame) -> Scores:
-    """Each metric's mean over the photographs whose labels allow it, and its standard deviation as `_std`."""
+    """Return each metric's mean over the photographs whose labels allow it, and its standard deviation as `_std`."""
     scores = per_image.drop(columns=IDENTITY_COLUMNS)
     return scores.mean().to_dict() | scores.std(ddof=0).add_suffix("_std").to_dict()
 
 
 def headline_metric(names: Collection[str]) -> str:
-    """The metric that best sums up a run which has these."""
-    return next((name for name in ("aol", "classification_accuracy") if name in names), "detection_rate")
+    """Choose, from a run's metrics, the one that ranks it. A miss counts in both."""
+    return "aol" if "aol" in names else "detection_rate"

@@ -1,1 +1,1 @@
-"""Configs, sweeps, engines, the cache and the stores."""
+"""Run experiments: read the config, plan the cells, execute them, and store the results."""

@@ -1,125 +1,147 @@
-"""Finished runs, read back as plain objects for reports and notebooks."""
+"""Read finished runs back, as plain objects for reports and notebooks. They show only what each run recorded."""
 
+import io
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import yaml
 from mlflow.entities import Run
-from mlflow.exceptions import MlflowException
 
-from odexp.core.errors import InputError, SettingError
 from odexp.datasets.sample import Dataset
 from odexp.detectors.base import Detector
 from odexp.evaluation.protocols import Split
-from odexp.runs import schema
-from odexp.runs.composition import Composer, resolve
-from odexp.runs.config import Config
+from odexp.runs.config.cell_config import CellConfig
+from odexp.runs.config.schema import Spec
 from odexp.runs.models import load_model
-from odexp.runs.recording import artifacts, flatten
-from odexp.runs.secrets import redact
-from odexp.runs.tracking import Tracker, check_format
-from odexp.runs.work import splits_of
-from odexp.runs.workspace import Workspace
-
-MLFLOW_PORT = 5000
+from odexp.runs.planning.cell import CellBuilder
+from odexp.runs.stores import format_1
+from odexp.runs.stores.recording import DEPARTURE_TAG
+from odexp.runs.stores.tracking import Tracker, check_format
+from odexp.runs.stores.workspace import Workspace
 
 
 class StoredRun:
-    """`params` and `tags` hold text, as MLflow does; `config` has the values in their own types."""
+    """A finished run, as `stored_runs` returns it.
+
+    Attributes
+    ----------
+    id, name, url : str
+        Its id, its name and its page in MLflow.
+    started : int
+        When it started, in milliseconds since 1970.
+    metrics : dict of str to float
+    params, tags : dict of str to str
+        These hold text, as MLflow does. `config` has the parameters in their own types.
+    """
 
     def __init__(self, tracker: Tracker, run: Run) -> None:
-        check_format(run.data.tags["odexp.format"], f"Run {run.info.run_id}")
-        self._tracker = tracker
+        self._tracker, self._run, self._format = tracker, run, check_format(run)
         self.id: str = run.info.run_id
         self.name: str = run.info.run_name
         self.started: int = run.info.start_time
         self.metrics: dict[str, float] = run.data.metrics
         self.params: dict[str, str] = run.data.params
         self.tags: dict[str, str] = run.data.tags
-        site = tracker.uri.rstrip("/") if tracker.is_web else f"http://127.0.0.1:{MLFLOW_PORT}"
-        self.url = f"{site}/#/experiments/{run.info.experiment_id}/runs/{self.id}"
+
+    @property
+    def url(self) -> str:
+        return self._tracker.link(self._run)
 
     @contextmanager
     def artifact(self, name: str) -> Iterator[Path]:
-        """A local copy of a logged file, such as figures/worst.jpg."""
+        """Yield a local copy of a logged file, such as figures/worst.jpg."""
         with tempfile.TemporaryDirectory(prefix="odexp-") as folder:
-            with self._reading(name):
-                path = self._tracker.client.download_artifacts(self.id, name, folder)
-            yield Path(path)
-
-    @contextmanager
-    def _reading(self, what: str) -> Iterator[None]:
-        try:
-            yield
-        except (MlflowException, OSError) as error:
-            raise InputError(f"Run {self.id}: its {what} can't be read: {redact(str(error))}") from error
+            path = Path(folder, Path(name).name)
+            path.write_bytes(self._read(name))
+            yield path
 
     @cached_property
-    def config(self) -> Config:
-        with self.artifact("config.yaml") as path:
-            return yaml.safe_load(path.read_text("utf-8"))
+    def config(self) -> dict[str, Any]:
+        """The resolved config."""
+        text = self._read("config.yaml").decode()
+        return yaml.safe_load(format_1.upgraded_config(text) if self._format == 1 else text)
 
     @cached_property
     def per_image(self) -> pd.DataFrame:
-        with self.artifact("per_image.csv") as path:
-            return pd.read_csv(path, converters=dict.fromkeys(("image", "photograph", "source"), str))
-
-    def model(self) -> Detector:
-        with self._reading("model"):
-            return load_model(self.id)
+        """The scores, with a row for each held-out photograph and repeat."""
+        text_columns = dict.fromkeys(("image", "photograph", "source"), str)
+        return pd.read_csv(io.BytesIO(self._read("per_image.csv")), converters=text_columns)
 
     @cached_property
     def changes(self) -> dict[str, str] | None:
-        """The detector's settings that differ from today's defaults at this run's budget; None if it has no config.
+        """The method's settings that were not at their shipped defaults when it ran, or None for another tool.
 
-        Those defaults are of the run's own dictionary and classifier, and of the default locator.
+        The defaults are those of the run's own budget, dictionary and classifier, with the default locator.
         """
-        choices = [(k, self.params[k]) for k in ("detector", "budget", "dictionary", "classifier") if k in self.params]
-        try:
-            defaults = _default_detector(Path.cwd(), (*choices, ("seed", int(self.params["seed"]))))
-        except SettingError:  # another tool, or a user's method whose config is gone
+        if "external" in self.tags:
             return None
-        own = {key: value for key, value in self.params.items() if key.startswith("detector.")}
-        return {key: own.get(key, "unset") for key in defaults | own if own.get(key) != defaults.get(key)}
+        if self._format == 1:
+            return format_1.departures(self._run)
+        return {k.removeprefix(DEPARTURE_TAG): v for k, v in self.tags.items() if k.startswith(DEPARTURE_TAG)}
+
+    def model(self) -> Detector:
+        """Load the run's model."""
+        return load_model(self.id)
 
     def dataset(self) -> Dataset:
-        """Raises NotInstalled if the files are not where the run found them."""
-        return schema.build(self.config["dataset"])
+        """Load the run's dataset. This raises NotInstalled if the files are not where the run found them."""
+        return Spec.of(self.config["dataset"], "dataset").build()
 
     def splits(self) -> list[Split]:
-        """The model was trained on the first, unless the tag `model_trained_on` says everything."""
-        return splits_of(self.config)
+        """Make the run's splits again. Its model was trained on the first, unless `model_trained_on` says otherwise."""
+        # The splits don't depend on the method, whose parameters may have changed since.
+        config = CellConfig.of(self.config | {"detector": {"_target_": "odexp.Detector"}})
+        return CellBuilder().partition(config).splits
 
-
-_composer = lru_cache(maxsize=1)(lambda _folder: Composer())
-
-
-@lru_cache(maxsize=256)
-def _default_detector(folder: Path, settings: tuple[tuple[str, Any], ...]) -> dict[str, str]:
-    """As a run's `params` would have it. The working folder can have configs of its own."""
-    node = resolve(_composer(folder).compose(dict(settings)), ["detector"])["detector"]
-    return {key: str(value) for key, value in flatten(schema.validate(node, "detector"), "detector.").items()}
+    def _read(self, name: str) -> bytes:
+        return self._tracker.read(self._run.info.artifact_uri, name)
 
 
 def stored_runs(parent_id: str | None = None) -> list[StoredRun]:
-    """The working folder's finished runs on held-out photographs, newest first; optionally one sweep's.
+    """Return the finished runs on held-out photographs that this working folder has made, the newest first.
 
-    A cell that didn't apply is among them, with the tag `skipped` and no metrics.
+    Parameters
+    ----------
+    parent_id : str, optional
+        The id of a sweep's parent run. Only its cells are returned, whoever made them.
+
+    Returns
+    -------
+    list of StoredRun
+        A cell that didn't apply is among them, with the tag `skipped` and no metrics.
+
+    Examples
+    --------
+    >>> best = max(stored_runs(), key=lambda run: run.metrics.get("aol", 0))  # doctest: +SKIP
+    >>> best.per_image["aol"].describe()  # doctest: +SKIP
     """
     tracker = Tracker(Workspace(), create=False)
-    schema.forget_datasets()  # their files may have changed since this process last read them
     condition = "tags.`odexp.kind` = 'held_out' AND attributes.status = 'FINISHED'"
-    of_parent = f" AND tags.mlflow.parentRunId = '{parent_id}'" if parent_id else ""
-    return [StoredRun(tracker, run) for run in tracker.search(condition + of_parent)]
+    if parent_id:
+        runs = tracker.search(f"{condition} AND tags.mlflow.parentRunId = '{parent_id}'")
+    elif tracker.is_shared:
+        runs = _own_runs(tracker, tracker.search(condition))
+    else:
+        runs = tracker.search(condition)
+    return [StoredRun(tracker, run) for run in runs]
 
 
-@contextmanager
-def more_artifacts(run_id: str) -> Iterator[Path]:
-    """A folder whose files are added to a run on leaving."""
-    with artifacts(Tracker(Workspace(), create=False), run_id) as folder:
-        yield folder
+def _own_runs(tracker: Tracker, runs: list[Run]) -> list[Run]:
+    """Leave out colleagues' runs. In format 1 only a sweep names its folder, so a single run of then is kept."""
+    sweeps = tracker.search("tags.`odexp.kind` = 'sweep'")
+    folders = {sweep.info.run_id: sweep.data.tags["odexp.folder"] for sweep in sweeps}
+
+    def folder_of(run: Run) -> str | None:
+        return run.data.tags.get("odexp.folder") or folders.get(run.data.tags.get("mlflow.parentRunId"))
+
+    return [run for run in runs if folder_of(run) in (tracker.folder_id, None)]
+
+
+def more_artifacts(run_id: str) -> AbstractContextManager[Path]:
+    """Yield an empty folder, whose files are added to a run at the end of the block."""
+    return Tracker(Workspace(), create=False).new_artifacts(run_id)

@@ -1,93 +1,111 @@
-"""A whole command: check the config, load the data, and only then open the stores and run."""
+"""Run a whole command. It checks the config, then loads the data, and only then opens the stores."""
 
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
-from omegaconf import DictConfig
-
+from odexp.core.cache import GB, StageCache
 from odexp.core.errors import NotInstalled, SettingError
+from odexp.core.sharing import using_cache
 from odexp.evaluation.metrics import HIGHER_IS_BETTER, LOWER_IS_BETTER
 from odexp.evaluation.protocols import OfficialSplit
-from odexp.runs import schema
-from odexp.runs.cache import GB, CacheSettings
-from odexp.runs.composition import Composer, resolve, unknown
-from odexp.runs.config import Config, job_settings
-from odexp.runs.dispatch import Dispatcher
-from odexp.runs.engines import Engine
-from odexp.runs.overrides import Overrides, parse_overrides
-from odexp.runs.plan import Plan, plan_sweep, single_cell
-from odexp.runs.settings import Job, RunOptions
-from odexp.runs.space import corner_configs
-from odexp.runs.workspace import Workspace
+from odexp.runs.config.composition import Composer, unknown
+from odexp.runs.config.overrides import Overrides, parse_overrides
+from odexp.runs.config.settings import JobSettings, SearchSettings, job_settings
+from odexp.runs.execution.dispatch import Dispatcher
+from odexp.runs.execution.worker import WorkerSettings
+from odexp.runs.models import as_model_file
+from odexp.runs.planning.cell import Cell
+from odexp.runs.planning.grid import Plan, plan_sweep
+from odexp.runs.planning.planner import Planner
+from odexp.runs.planning.space import SearchSpace
+from odexp.runs.stores.workspace import Workspace
 
-if TYPE_CHECKING:
-    from odexp.runs.sweep import Context, Report
+if TYPE_CHECKING:  # MLflow and Optuna are imported only once the config has passed, so that a refusal is quick.
+    from odexp.runs.stores.tracking import Tracker
+    from odexp.runs.summary import JobSummary
 
 Say = Callable[[str], object]
-_JOB_KEYS = ("budget", "engine", "search", "sweep", *Job.__annotations__)
 
 
-def compose_job(composer: Composer, overrides: Overrides) -> DictConfig:
-    """The config as far as it concerns the whole command; other keys may exist only in some of its cells."""
-    for key in overrides.values.keys() - overrides.pinned.keys():
-        if key.partition(".")[0] in _JOB_KEYS and not key.startswith("budget."):
-            raise SettingError(f"{key} holds for the whole command, so it takes one value")
-    wanted = (*_JOB_KEYS, *RunOptions.__annotations__)  # a grid may refer to the seed or the data root
-    return composer.compose({key: value for key, value in overrides.pinned.items() if key.partition(".")[0] in wanted})
+def run_job(words: Sequence[str], say: Say = print) -> "JobSummary":
+    """Run what `odexp WORDS...` runs, in the working folder: a single run, a sweep or a search.
 
+    Parameters
+    ----------
+    words : list of str
+        The overrides, as on the command line.
+    say : callable, optional
+        It is called with each remark about the data or the settings.
 
-def install_cache(job: Job, workspace: Workspace) -> CacheSettings:
-    cache = CacheSettings(workspace.cache, int(job.cache_gb * GB), int(job.memory_cache_gb * GB))
-    # The coordinator only loads labels and draws overlays.
-    replace(cache, memory_bytes=cache.memory_bytes // 6).install()
-    return cache
+    Returns
+    -------
+    JobSummary
+        The id of the run, a table of its cells, and the best settings.
 
-
-def run_job(words: Sequence[str], say: Say = print) -> "Report":
-    """Run what `odexp WORDS...` runs, in the working folder."""
+    Examples
+    --------
+    >>> sweep = run_job(["detector=structured_forest", "detector.max_depth=2,16"])  # doctest: +SKIP
+    >>> sweep.table[["name", "aol"]]  # doctest: +SKIP
+    """
     overrides = parse_overrides(words)
     composer = Composer(overrides.experiment)
-    composed = compose_job(composer, overrides)
-    job, workspace = job_settings(composed), Workspace()
-    engine = schema.build(schema.validate(resolve(composed, ["engine"])["engine"], "engine"))
-    cache = install_cache(job, workspace)
-    schema.forget_datasets()
-    context = partial(_context, overrides.experiment or "odexp", job, composer, workspace, engine, cache)
-    has_axes = len(overrides.pinned) < len(overrides.values)
+    job, planner = job_settings(composer, overrides), Planner(composer, as_model_file)
+    engine, experiment = job.engine.build(), overrides.experiment or "odexp"
 
-    if job.search:
-        if job.sweep or has_axes:
-            raise SettingError("A search can't also be a grid sweep")
-        if job.search.objective not in (None, *HIGHER_IS_BETTER, *LOWER_IS_BETTER):
-            raise unknown("search.objective", job.search.objective, HIGHER_IS_BETTER + LOWER_IS_BETTER)
-        corners = list(corner_configs(composer, overrides.pinned, job.search.space))
-        _announce(corners, overrides, composer, say)
-        from odexp.runs.search import run_search
+    @contextmanager
+    def opened(cells: Sequence[Cell]) -> Iterator[tuple[str, "Tracker", Dispatcher]]:
+        _check_overrides_apply(cells, overrides, composer, say)
+        for dataset in dict.fromkeys(cell.partition.dataset for cell in cells):
+            say(" ".join([f"{dataset.name}: {len(dataset)} photographs.", *dataset.notes]))
+        from odexp.runs.stores.tracking import Tracker
 
-        with context() as opened:
-            return run_search(opened, job.search, overrides.pinned, corners)
+        tracker = Tracker(Workspace())
+        sizes = int(job.memory_cache_gb * GB), Workspace().cache, int(job.cache_gb * GB)
+        with tracker.writing(), Dispatcher(engine, WorkerSettings(uuid.uuid4().hex, *sizes)) as dispatcher:
+            yield experiment, tracker, dispatcher
 
-    if job.sweep or has_axes:
-        plan = _plan(composer, overrides, job, composed.budget.name, say)
-        _announce([cell.config for cell in plan.cells], overrides, composer, say)
-        from odexp.runs.sweep import run_sweep
+    with using_cache(coordinator_cache(job)):
+        if job.search:
+            space = SearchSpace(planner, _checked_search(job.search, job, overrides, say), overrides.pinned)
+            with opened(space.corners) as stores:
+                from odexp.runs.search import run_search
 
-        with context() as opened:
-            return replace(run_sweep(opened, plan), wants_leaderboard=job.leaderboard)
+                return run_search(space, job, *stores)
+        if job.sweep or overrides.swept:
+            plan = _plan(planner, overrides, job, say)
+            with opened(plan.cells) as stores:
+                from odexp.runs.sweep import run_sweep
 
-    cell = single_cell(composer, overrides)
-    _announce([cell.config], overrides, composer, say)
-    from odexp.runs.sweep import run_single
+                return replace(run_sweep(plan, job, *stores), wants_leaderboard=job.leaderboard)
+        cell = planner.single_cell(overrides.pinned)
+        with opened([cell]) as stores:
+            from odexp.runs.run import run_single
 
-    with context() as opened:
-        return run_single(opened, cell)
+            return run_single(cell, *stores)
 
 
-def _plan(composer: Composer, overrides: Overrides, job: Job, budget: str, say: Say) -> Plan:
-    plan = plan_sweep(composer, overrides, job, budget)
+def coordinator_cache(job: JobSettings) -> StageCache:
+    """Return the cache of the command's own process. It gets little memory, as it only loads labels and draws."""
+    return StageCache(int(job.memory_cache_gb * GB / 6), Workspace().cache, int(job.cache_gb * GB))
+
+
+def _checked_search(search: SearchSettings, job: JobSettings, overrides: Overrides, say: Say) -> SearchSettings:
+    if job.sweep or overrides.swept:
+        raise SettingError("A search can't also be a grid sweep")
+    if search.objective not in (None, *HIGHER_IS_BETTER, *LOWER_IS_BETTER):
+        raise unknown("search.objective", search.objective, HIGHER_IS_BETTER + LOWER_IS_BETTER)
+    if search.objective == "classification_accuracy":
+        say("classification_accuracy leaves out the discs that no candidate hits, so detection_rate is searched.")
+        return replace(search, objective="detection_rate")
+    return search
+
+
+def _plan(planner: Planner, overrides: Overrides, job: JobSettings, say: Say) -> Plan:
+    """Plan a sweep. If none of its optional datasets is installed, it runs on synthetic photographs."""
+    plan = plan_sweep(planner, overrides, job)
     if not plan.cells and "dataset" in overrides.values:
         raise NotInstalled("\n".join(plan.left_out))
     for reason, count in plan.left_out.items():
@@ -95,39 +113,17 @@ def _plan(composer: Composer, overrides: Overrides, job: Job, budget: str, say: 
     if plan.cells:
         return plan
     say("None of this experiment's datasets is at hand, so it runs on synthetic photographs.")
-    return _plan(
-        composer, replace(overrides, values=overrides.values | {"dataset": ["synthetic"]}), job, budget, lambda _: None
-    )
+    return _plan(planner, replace(overrides, values=overrides.values | {"dataset": ["synthetic"]}), job, lambda _: None)
 
 
-def _announce(configs: Sequence[Config], overrides: Overrides, composer: Composer, say: Say) -> None:
-    """Say what the data is, and speak up about any setting that would go unused."""
+def _check_overrides_apply(cells: Sequence[Cell], overrides: Overrides, composer: Composer, say: Say) -> None:
+    """Speak up about any setting that would go unused."""
+    used = {"engine"}.union(*(cell.config.choices for cell in cells))
     for key in overrides.values:
         group = key.partition(".")[0]
-        if group in composer.groups and group != "engine" and all(group not in c["choices"] for c in configs):
+        if group in composer.groups and group not in used:
             say(f"{key} has no effect: no detector of this run uses a {group}.")
-    for config in configs if "protocol.folds" in overrides.values else ():
-        if isinstance(schema.build(config["protocol"]).resolve(schema.build(config["dataset"])), OfficialSplit):
-            raise SettingError(
-                f"{config['choices']['dataset']} has an official split; protocol.folds needs protocol=kfold"
-            )
-    for dataset in dict.fromkeys(schema.build(config["dataset"]) for config in configs):
-        say(" ".join([f"{dataset.name}: {len(dataset)} photographs.", *dataset.notes]))
-
-
-@contextmanager
-def _context(
-    experiment: str, job: Job, composer: Composer, workspace: Workspace, engine: Engine, cache: CacheSettings
-) -> Iterator["Context"]:
-    from odexp.runs.studies import open_storage
-    from odexp.runs.sweep import Context
-    from odexp.runs.tracking import Tracker
-
-    @contextmanager
-    def dispatcher() -> Iterator[Dispatcher]:
-        with engine.open() as pool:
-            yield Dispatcher(pool, cache)
-
-    tracker = Tracker(workspace)
-    with tracker.writing():
-        yield Context(experiment, job, composer, tracker, partial(open_storage, workspace, job.storage), dispatcher)
+    for cell in cells:
+        if "protocol.folds" in overrides.values and isinstance(cell.partition.protocol, OfficialSplit):
+            dataset = cell.config.choices["dataset"]
+            raise SettingError(f"{dataset} has an official split; protocol.folds needs protocol=kfold")

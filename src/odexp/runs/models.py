@@ -1,76 +1,72 @@
-"""A run's model: logging it, and getting it back by the run's id."""
+"""Load a model, from a run's id or from a file. Every command and function that takes a model comes here."""
 
 import io
 import re
-import tempfile
-import warnings
-from collections.abc import Mapping
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from odexp.core import storage
 from odexp.core.errors import InputError
 from odexp.detectors.base import Detector
-from odexp.runs.workspace import Workspace
-
-if TYPE_CHECKING:
-    from odexp.runs.tracking import Tracker
-
-_FILE = "model.odexp"
-# odexp itself is left out: it is not on PyPI, where its name could belong to anyone.
-_REQUIREMENTS = ("mlflow", "numpy", "numba", "opencv-python-headless", "onnxruntime")
-
-
-def log_model(tracker: "Tracker", run_id: str, stored: bytes, tags: Mapping[str, str]) -> None:
-    import mlflow
-    from mlflow.entities import LoggedModelOutput
-
-    client = tracker.client
-    experiment_id = client.get_run(run_id).info.experiment_id
-    model_id = client.create_logged_model(experiment_id, "model", run_id, dict(tags)).model_id
-    # MLflow warns that a row's columns are typed Any, and overrides any filter while it does.
-    with tempfile.TemporaryDirectory(prefix="odexp-") as folder, warnings.catch_warnings(record=True):
-        Path(folder, _FILE).write_bytes(stored)
-        mlflow.pyfunc.save_model(
-            f"{folder}/model",
-            mlflow_model=mlflow.models.Model(run_id=run_id, model_id=model_id),
-            python_model=str(Path(__file__).with_name("pyfunc_model.py")),
-            artifacts={"detector": str(Path(folder, _FILE))},
-            pip_requirements=[f"{name}=={version(name)}" for name in _REQUIREMENTS],
-        )
-        client.log_model_artifacts(model_id, f"{folder}/model")
-    client.finalize_logged_model(model_id, "READY")
-    client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
-
-
-def model_bytes(run_id: str) -> bytes:
-    """The stored file of a run's model."""
-    if not re.fullmatch(r"[0-9a-f]{32}", run_id):
-        raise InputError(f"{run_id} is neither a model file nor a run's id (32 hexadecimal digits)")
-    import mlflow
-
-    from odexp.runs.tracking import Tracker
-
-    tracker = Tracker(Workspace(), create=False)
-    try:
-        run = tracker.client.get_run(run_id)
-    except mlflow.MlflowException as error:
-        raise InputError(f"Run {run_id} can't be read: {error.message}") from error
-    if not run.outputs.model_outputs:
-        raise InputError(
-            f"Run {run_id} ({run.info.run_name}) has no model. In a sweep, each finished child run has one"
-        )
-    location = tracker.client.get_logged_model(run.outputs.model_outputs[0].model_id).artifact_location
-    with tempfile.TemporaryDirectory(prefix="odexp-") as folder:
-        uri = f"{location}/artifacts/{_FILE}"
-        return Path(mlflow.artifacts.download_artifacts(uri, dst_path=folder, tracking_uri=tracker.uri)).read_bytes()
 
 
 def load_model(source: str | PathLike[str]) -> Detector:
-    """A fitted detector, from a run's id or from a file that `odexp export` wrote."""
-    model = storage.load(Path(source) if Path(source).exists() else io.BytesIO(model_bytes(str(source))))
+    """Load a fitted detector.
+
+    Parameters
+    ----------
+    source : str or path
+        The id of a run in the working folder's store, or a file that `odexp export` wrote.
+
+    Returns
+    -------
+    Detector
+        The model. If its class is your own, import that module first; only this folder's own runs do so for you.
+
+    Examples
+    --------
+    >>> model = load_model("mine.odexp")  # doctest: +SKIP
+    >>> (detection,) = model.predict(["eye.jpg"])  # doctest: +SKIP
+    """
+    if Path(source).exists():
+        model = storage.load(Path(source))
+    else:
+        file = io.BytesIO(run_model_file(str(source), import_own_modules=True))
+        file.name = f"The model of run {source}"
+        model = storage.load(file)
     if not isinstance(model, Detector):
         raise InputError(f"{source} holds no model")
     return model
+
+
+def run_model_file(run_id: str, *, import_own_modules: bool = False) -> bytes:
+    """Return the content of a run's model file."""
+    if not _is_run_id(run_id):
+        raise InputError(f"{run_id} is neither a model file nor a run's id (32 hexadecimal digits)")
+    # MLflow takes a second to import, which a model file doesn't need.
+    from odexp.runs.stores.models import find_run, model_bytes, user_modules
+    from odexp.runs.stores.tracking import Tracker
+    from odexp.runs.stores.workspace import Workspace
+
+    tracker = Tracker(Workspace(), create=False)
+    run = find_run(tracker, run_id)
+    if import_own_modules and tracker.is_own(run):  # The user named these modules when they started the run.
+        for module in user_modules(run.data.params):
+            storage.import_user_module(module)
+    return model_bytes(tracker, run)
+
+
+def as_model_file(source: str) -> str:
+    """Turn a run's id into the path of a copy of its model, since workers can't read the stores."""
+    if not _is_run_id(source):
+        return source
+    from odexp.runs.stores.workspace import Workspace
+
+    workspace, content = Workspace(), run_model_file(source)
+    path = workspace.folder("models") / f"{source}.odexp"
+    workspace.create_once(path, lambda partial: partial.write_bytes(content))
+    return str(path)
+
+
+def _is_run_id(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{32}", text) is not None

@@ -1,140 +1,164 @@
-"""Optuna's TPE over inner folds, pruned fold by fold; the winner is then scored on photographs that it never saw."""
+"""Search with Optuna's TPE on inner folds, and then score the winner on photographs that no trial has seen."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import optuna
 import pandas as pd
+from mlflow.entities import Run
 from optuna.trial import TrialState
 
-from odexp.core.errors import OdexpError, SettingError
+from odexp.core.errors import SettingError
 from odexp.core.fingerprint import fingerprint
-from odexp.evaluation.metrics import LOWER_IS_BETTER
-from odexp.evaluation.scoring import headline_metric
-from odexp.runs.composition import unknown
-from odexp.runs.config import Config
-from odexp.runs.dispatch import Dispatcher, Outcome, progress_bar
-from odexp.runs.ledger import Ledger, open_ledger
-from odexp.runs.plan import Cell, describe_settings
-from odexp.runs.recording import artifacts, caveats
-from odexp.runs.settings import Search
-from odexp.runs.space import suggest, trial_config
-from odexp.runs.summary import run_row, write_table
-from odexp.runs.sweep import Context, Report, shared_tags
+from odexp.runs.config.composition import unknown
+from odexp.runs.config.settings import JobSettings
+from odexp.runs.execution.dispatch import Dispatcher, progress_bar
+from odexp.runs.execution.outcome import Outcome
+from odexp.runs.planning.cell import Cell
+from odexp.runs.planning.grid import GridPosition
+from odexp.runs.planning.planner import caveats
+from odexp.runs.planning.space import SearchSpace
+from odexp.runs.stores.resume import ParentRun, open_parent
+from odexp.runs.stores.studies import StudyStore
+from odexp.runs.stores.tracking import Tracker
+from odexp.runs.summary import JobSummary, run_row, write_table
+
+
+def run_search(
+    space: SearchSpace, job: JobSettings, experiment: str, tracker: Tracker, dispatcher: Dispatcher
+) -> JobSummary:
+    search, corners, store = space.search, space.corners, StudyStore(tracker, job.storage)
+    metric = search.objective or corners[0].headline_metric
+    key = fingerprint([cell.key for cell in corners], {k: vars(d) for k, d in search.space.items()}, metric)
+    with open_parent(tracker, experiment, [GridPosition("search", {}, None, {}, key)], corners) as parent:
+        study = store.open(f"{parent.run.info.run_name}: search [{parent.id[:6]}]", metric, parent.run)
+        searcher = _Searcher(space, metric, parent, store, study, dispatcher)
+        n_earlier = len(parent.children)
+        searcher.end_interrupted_trials()
+        try:
+            searcher.run_trials()
+        finally:
+            searcher.end_interrupted_trials()
+        winner = searcher.score_winner()
+        # The failures of an earlier command have been tried again.
+        earlier = [run for run in parent.children[:n_earlier] if run.info.status == "FINISHED"]
+        now = parent.children[n_earlier:]
+        return _conclude(parent, earlier + now, winner, metric, caveats(corners), len(now))
 
 
 @dataclass(frozen=True)
 class _Searcher:
-    context: Context
-    search: Search
-    pinned: Mapping[str, Any]
-    base: Config
+    space: SearchSpace
+    metric: str
+    parent: ParentRun
+    store: StudyStore
+    study: optuna.Study
+    dispatcher: Dispatcher
 
-    def cell(self, settings: Mapping[str, Any], *, winner: bool = False) -> Cell:
-        composer = self.context.composer
-        config = trial_config(composer, self.pinned, settings)
-        if any(config[key] != self.base[key] for key in ("dataset", "protocol", "seed")):
-            raise OdexpError("A search can't vary the dataset, protocol or seed: they fix what is held out from it")
-        rounded = {key: float(f"{v:.3g}") if isinstance(v, float) else v for key, v in settings.items()}
-        name = ("winner: " if winner else "") + describe_settings(rounded, composer)
-        return Cell.of(name, _at_stage(config, None if winner else self.search.inner_folds), settings)
+    def end_interrupted_trials(self) -> None:
+        runs = {run.info.run_id: run for run in self.parent.children}
+        for trial in self._trials(TrialState.RUNNING):
+            self.store.end_trial(self.study, trial.number, runs.get(trial.user_attrs.get("mlflow_run_id")))
 
-    def run_batch(self, ledger: Ledger, dispatcher: Dispatcher, size: int, done: int) -> None:
-        """Trials advance in step, a fold at a time, so that pruning doesn't depend on which worker is quicker."""
-        study = ledger.study
-        study.sampler = optuna.samplers.TPESampler(seed=(self.base["seed"] + done) % 2**32, n_startup_trials=6)
-        study.pruner = optuna.pruners.MedianPruner(n_startup_trials=4)
-        running: dict[Cell, tuple[optuna.Trial, Outcome]] = {}
+    def run_trials(self) -> None:
+        search, done = self.space.search, len(self._trials(TrialState.COMPLETE, TrialState.PRUNED))
+        if done >= search.n_trials:
+            return
+        retried = {trial.user_attrs.get("retry_of") for trial in self.study.get_trials(deepcopy=False)}
+        for trial in self._trials(TrialState.FAIL):
+            if trial.number not in retried:
+                self.study.enqueue_trial(trial.params, {"retry_of": trial.number})
+        with progress_bar(search.n_trials - done, "trial") as bar:
+            for start in range(done, search.n_trials, search.batch):
+                size = min(search.batch, search.n_trials - start)
+                self._run_batch(self._propose(size, start))
+                bar.update(size)
+
+    def score_winner(self) -> Run | None:
+        """Return the run of the best trial's settings on the held-out photographs, and make it if there is none."""
+        if not self._trials(TrialState.COMPLETE):
+            return None
+        cell = self.space.winner(self.study.best_trial.user_attrs["settings"])
+        if finished := self.parent.finished().get(cell.key):
+            return finished
+        (outcome,) = self.dispatcher.outcomes([cell], on_start=self.parent.start)
+        return self.parent.finish(outcome)
+
+    def _trials(self, *states: TrialState) -> list[optuna.trial.FrozenTrial]:
+        return self.study.get_trials(deepcopy=False, states=states)
+
+    def _propose(self, size: int, n_done: int) -> dict[Cell, optuna.Trial]:
+        """Start some trials. The sampler is seeded by their place, so an interruption changes no proposal."""
+        seed = (self.space.corners[0].config.seed + n_done) % 2**32
+        self.study.sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=6)
+        self.study.pruner = optuna.pruners.MedianPruner(n_startup_trials=4)
+        trials = {}
         for _ in range(size):
-            trial = study.ask()
+            trial = self.study.ask()
+            settings = self._draw(trial)
             try:
-                cell = self.cell(suggest(trial, self.pinned, self.search.space))
-            except SettingError as contradiction:  # values that are each valid, but not together
+                cell = self.space.trial(settings)
+            except SettingError as contradiction:  # The values are each valid, but not together.
                 trial.set_user_attr("stopped", str(contradiction))
-                study.tell(trial, state=TrialState.PRUNED)
+                self.study.tell(trial, state=TrialState.PRUNED)
                 continue
-            ledger.begin(cell, trial)
-            running[cell] = trial, Outcome(cell)
+            run_id = self.parent.start(cell).info.run_id
+            for name, value in {"mlflow_run_id": run_id, "name": cell.name, "settings": settings}.items():
+                trial.set_user_attr(name, value)
+            trials[cell] = trial
+        return trials
 
-        for fold in range(self.search.inner_folds):
-            tasks = [(cell, fold) for cell in running]
-            results = {cell: result for cell, _, result in dispatcher.results(tasks, max(1, len(tasks)))}
-            for cell, (trial, outcome) in list(running.items()):
-                outcome = outcome.with_result(fold, results[cell])
-                running[cell], last, pruned = (trial, outcome), fold == self.search.inner_folds - 1, False
+    def _draw(self, trial: optuna.Trial) -> dict[str, Any]:
+        settings: dict[str, Any] = {}
+        for key, dimension in self.space.search.space.items():
+            if not self.space.is_searched(key, settings):
+                continue
+            name, low, high = dimension.symbol or key, dimension.low, dimension.high
+            if low is None or high is None:
+                settings[key] = trial.suggest_categorical(name, dimension.choices or [])
+            elif isinstance(low, int) and isinstance(high, int):
+                settings[key] = trial.suggest_int(name, low, high, log=dimension.log)
+            else:
+                settings[key] = trial.suggest_float(name, low, high, log=dimension.log)
+        return settings
+
+    def _run_batch(self, trials: dict[Cell, optuna.Trial]) -> None:
+        """Advance the trials a fold at a time, so that pruning doesn't depend on which worker is quicker."""
+        running, n_folds = [Outcome(cell) for cell in trials], self.space.search.inner_folds
+        for fold in range(n_folds):
+            results = dict(self.dispatcher.results([(outcome.cell, fold) for outcome in running], len(running)))
+            advanced = [outcome.with_result(fold, results[outcome.cell, fold]) for outcome in running]
+            running = []
+            for outcome in advanced:
+                trial, is_last, pruned = trials[outcome.cell], fold == n_folds - 1, False
                 if not outcome.stopped_by:
-                    objective = self.search.objective or headline_metric(outcome.means)
-                    if objective not in outcome.means:
-                        raise unknown("search.objective for this detector and dataset", objective, outcome.means)
-                    trial.report(outcome.means[objective], fold)
-                    pruned = not last and trial.should_prune()
-                if outcome.stopped_by or pruned or last:
-                    ledger.close(outcome, pruned=pruned)
-                    del running[cell]
+                    if self.metric not in outcome.means:
+                        raise unknown("search.objective for this detector and dataset", self.metric, outcome.means)
+                    trial.report(outcome.means[self.metric], fold)
+                    pruned = not is_last and trial.should_prune()
+                if outcome.stopped_by or pruned or is_last:
+                    self.store.end_trial(self.study, trial.number, self.parent.finish(outcome, pruned=pruned))
+                else:
+                    running.append(outcome)
 
 
-def _at_stage(config: Config, inner_folds: int | None) -> Config:
-    trial_only = {"refit": False, "save_predictions": False} if inner_folds else {}
-    return config | trial_only | {"search_stage": {"inner_folds": inner_folds}}
-
-
-def run_search(context: Context, search: Search, pinned: Mapping[str, Any], corners: list[Config]) -> Report:
-    searcher, tracker = _Searcher(context, search, pinned, corners[0]), context.tracker
-    cells = [Cell.of("", _at_stage(config, search.inner_folds)) for config in corners]
-    space = {key: vars(dimension) for key, dimension in search.space.items()}
-    keys = {"search": fingerprint([cell.key for cell in cells], space, search.objective)}
-    direction: Literal["maximize", "minimize"] = "minimize" if search.objective in LOWER_IS_BETTER else "maximize"
-    tags = shared_tags(cells)
-    with open_ledger(tracker, context.storage(), context.experiment, keys, tags, search.objective, direction) as ledger:
-        study, n_run = ledger.study, 0
-        done = len(study.get_trials(deepcopy=False, states=[TrialState.COMPLETE, TrialState.PRUNED]))
-        earlier = {run.info.run_id for run in ledger.children()}
-        if done < search.n_trials or not ledger.was_complete:
-            tracker.reopen(ledger.parent_id)
-            _retry_failures(study)
-            with context.dispatcher() as dispatcher:
-                with progress_bar(search.n_trials - done, "trial") as bar:
-                    for start in range(done, search.n_trials, search.batch):
-                        size = min(search.batch, search.n_trials - start)
-                        searcher.run_batch(ledger, dispatcher, size, start)
-                        bar.update(size)
-                        n_run += size
-                if study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
-                    winner = searcher.cell(study.best_params, winner=True)
-                    if winner.key not in ledger.finished():
-                        n_run += 1
-                        ledger.close(*dispatcher.outcomes([winner], lambda cell: ledger.begin(cell, None)))
-        return _conclude(ledger, earlier, caveats(corners), n_run)
-
-
-def _retry_failures(study: optuna.Study) -> None:
-    trials = study.get_trials(deepcopy=False)
-    retried = {trial.user_attrs.get("retry_of") for trial in trials}
-    for trial in trials:
-        if trial.state == TrialState.FAIL and trial.number not in retried:
-            study.enqueue_trial(trial.params, {"retry_of": trial.number})
-
-
-def _conclude(ledger: Ledger, earlier: set[str], notice: str, n_run: int) -> Report:
-    # An earlier start's failures have been replaced by new trials.
-    runs = [run for run in ledger.children() if run.info.status == "FINISHED" or run.info.run_id not in earlier]
+def _conclude(
+    parent: ParentRun, runs: list[Run], winner: Run | None, metric: str, notice: str, n_run: int
+) -> JobSummary:
     if not runs:
         raise SettingError("Every trial's settings contradicted one another; narrow search.space")
     parts = {"inner_folds": "inner folds", "held_out": "held out"}
-    table = pd.DataFrame([{"part": parts[run.data.tags["odexp.kind"]]} | run_row(run) for run in reversed(runs)])
-    if ledger.objective:
-        table["metric"], table["score"] = (
-            ledger.objective,
-            [r.data.metrics.get(ledger.objective) for r in reversed(runs)],
-        )
-    winners = [run for run in runs if run.data.tags["odexp.kind"] == "held_out" and run.info.status == "FINISHED"]
-    notes = [f"Raising n_trials has scored the held-out photographs {len(winners)} times."] if len(winners) > 1 else []
-    metrics, name = (winners[0].data.metrics, winners[0].info.run_name) if winners else ({}, "")
-    report = Report(ledger.parent_id, table, notice, n_run, metrics, notes, name=name)
-    if n_run or not ledger.was_complete:
-        with artifacts(ledger.tracker, ledger.parent_id) as folder:
+    table = pd.DataFrame([{"part": parts[run.data.tags["odexp.kind"]]} | run_row(run, metric) for run in runs])
+    n_winners = sum((table["part"] == "held out") & (table["status"] == "finished"))
+    notes = [f"Raising n_trials has scored the held-out photographs {n_winners} times."] if n_winners > 1 else []
+    name, metrics = (winner.info.run_name, winner.data.metrics) if winner else ("", {})
+    summary = JobSummary(parent.id, table, notice, n_run, name, metrics, notes=notes)
+    if not parent.is_summarised:
+        with parent.tracker.new_artifacts(parent.id) as folder:
             write_table(table, folder / "summary.csv")
-        ledger.tracker.log(ledger.parent_id, tags={"winner_run_id": winners[0].info.run_id} if winners else {})
-        ledger.tracker.client.set_terminated(ledger.parent_id, "FAILED" if len(report.failed) else "FINISHED")
-    return report
+        if winner and metric in metrics:
+            text = f"The winner has {metric} {metrics[metric]:.4f} on photographs that no trial saw. {notice}"
+            tags = {"winner_run_id": winner.info.run_id, "mlflow.note.content": text}
+            parent.tracker.log(parent.id, {f"best_{metric}": metrics[metric]}, tags=tags)
+        parent.tracker.client.set_terminated(parent.id, "FAILED" if len(summary.failed) else "FINISHED")
+    return summary

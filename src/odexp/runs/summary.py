@@ -1,94 +1,139 @@
-"""A sweep's table and curves."""
+"""Sum up what a command has done: a table of its runs, and the best settings of a sweep."""
 
-from collections.abc import Mapping, Sequence
-from itertools import cycle
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from mlflow.entities import Run
 
 from odexp.core.text import spreadsheet_text
+from odexp.evaluation.best_setting import BestSetting, best_setting
 from odexp.evaluation.scoring import headline_metric
-from odexp.runs.plan import Point
+from odexp.runs.archive import StoredRun
+from odexp.runs.planning.grid import GridPosition, varied_keys
+from odexp.runs.stores.tracking import Tracker
 
-# Okabe and Ito's palette, which every kind of colour vision can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _TABLE_METRICS = (
     *("aol", "aol_std", "corrected_aol", "dice", "accuracy", "tpf", "fpf", "cup_dice", "vcdr_error"),
     *("classification_accuracy", "reconstruction_error", "candidate_recall", "detection_rate", "fit_seconds"),
 )
 
 
-def run_row(run: Run) -> dict[str, Any]:
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The settings of one part of a sweep that were scored on the same photographs."""
+
+    title: str
+    metric: str
+    table: pd.DataFrame
+    """A row for each setting, the best first: its `name`, its `score` averaged over seeds, and its `run_ids`."""
+    best: BestSetting
+
+    def verdict(self) -> str:
+        """Say what to expect of the winner on new photographs, and which settings may be as good."""
+        if len(self.table) < 2:
+            return ""
+        tied = self.table["name"][self.best.is_tied].tolist()[1:]
+        names = "; ".join(tied[:3]) + ("; and more" if len(tied) > 3 else "")
+        rivals = f"{len(tied)} of the {len(self.table) - 1} others can't be told from it" + (
+            f": {names}" if tied else ""
+        )
+        low, high = self.best.interval
+        return f"Corrected for the choice, the best scores {self.best.corrected:.4f} [{low:.4f}, {high:.4f}]. {rivals}."
+
+
+@dataclass(frozen=True, eq=False)
+class JobSummary:
+    """What a command has done.
+
+    Attributes
+    ----------
+    run_id : str
+        The id of the single run, or of the parent run of a sweep or search.
+    table : DataFrame
+        A row for each cell, as in the parent's summary.csv.
+    caveats : str
+        What must be said with the scores, such as "synthetic data, quick budget".
+    n_run : int
+        How many cells this command ran. The others were finished before.
+    name, metrics : str, dict of str to float
+        Those of the single run, or of a search's winner.
+    rankings : list of Ranking
+        The best settings of each part of a sweep.
+    """
+
+    run_id: str
+    table: pd.DataFrame
+    caveats: str
+    n_run: int
+    name: str = ""
+    metrics: dict[str, float] = field(default_factory=dict)
+    rankings: list[Ranking] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    wants_leaderboard: bool = False
+
+    @property
+    def failed(self) -> pd.DataFrame:
+        return self.table[self.table["status"] == "error"].drop_duplicates("run_id")
+
+
+def run_row(run: Run, metric: str | None = None) -> dict[str, Any]:
+    """Return a run's row of the summary table. Its `score` is the given metric, or else its headline metric."""
     tags, metrics = run.data.tags, run.data.metrics
     state = next((name for name in ("error", "skipped", "pruned") if name in tags), None)
-    metric = headline_metric(metrics)
+    metric = metric or headline_metric(metrics)
     return (
         {"name": run.info.run_name, "status": state or run.info.status.lower(), "metric": metric}
-        | {"score": metrics.get(metric), "message": tags.get(state), "run_id": run.info.run_id}
+        | {"score": metrics.get(metric), "message": tags.get(state or "model_error"), "run_id": run.info.run_id}
         | {name: tags.get(name) for name in ("dataset", "synthetic", "budget")}
         | {name: metrics[name] for name in _TABLE_METRICS if name in metrics}
     )
 
 
-def sweep_table(points: Sequence[Point], runs: Mapping[str, Run]) -> pd.DataFrame:
-    """A row for each point whose cell has a run."""
-    return pd.DataFrame([{"part": p.part} | run_row(runs[p.key]) | p.settings for p in points if p.key in runs])
+def sweep_table(positions: Sequence[GridPosition], runs: Mapping[str, Run]) -> pd.DataFrame:
+    """Return a row for each place whose cell has a run. `runs` are by their cells' keys."""
+    return pd.DataFrame([{"part": p.part} | run_row(runs[p.key]) | p.settings for p in positions if p.key in runs])
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    table.map(lambda cell: spreadsheet_text(cell) if isinstance(cell, str) else cell).to_csv(path, index=False)
+    table.map(lambda value: spreadsheet_text(value) if isinstance(value, str) else value).to_csv(path, index=False)
 
 
-def draw_curves(
-    points: Sequence[Point], runs: Mapping[str, Run], symbols: Mapping[str, str], title: str, path: Path
-) -> None:
-    """One part's score against each swept key: a panel for each grid, and a line for whatever else varies in it."""
-    from matplotlib.figure import Figure
-
-    def name(key: str) -> str:
-        return symbols.get(key, key.removeprefix("detector."))
-
-    panels: dict[str, list[Point]] = {}
-    for point in points:
-        if point.axis in point.settings and point.key in runs and run_row(runs[point.key])["score"] is not None:
-            panels.setdefault(f"{point.axis} {point.panel}", []).append(point)
-    if not panels:
-        return
-    columns = len(panels) if len(panels) <= 5 else 4
-    rows = -(-len(panels) // columns)
-    figure = Figure(figsize=(max(3.2 * columns, 6.4), 2.6 * rows + 1), layout="constrained")
-    styles: dict[str, dict[str, str]] = {}
-    spare = ({"color": c, "marker": m} for c, m in zip(cycle(COLOURS), cycle("os^Dv")))
-    handles, first = {}, None
-    for index, panel in enumerate(panels.values(), 1):
-        axes = figure.add_subplot(rows, columns, index, sharey=first)
-        first, axis = first or axes, str(panel[0].axis)
-        ticks = list(dict.fromkeys(str(point.settings[axis]) for point in _in_order(panel, axis)))
-        lines: dict[str, list[Point]] = {}
-        for point in _in_order(panel, axis):
-            varied = [k for k, v in point.settings.items() if k != axis and any(p.settings.get(k) != v for p in panel)]
-            lines.setdefault(", ".join(f"{name(k)}={point.settings[k]}" for k in varied), []).append(point)
-        numeric = not isinstance(panel[0].settings[axis], str)
-        for label, line in lines.items():
-            x = [ticks.index(str(point.settings[axis])) for point in line]
-            y = [run_row(runs[point.key])["score"] for point in line]
-            style = styles.get(label) or styles.setdefault(label, next(spare))
-            (handles[label],) = axes.plot(x, y, linestyle="-" if numeric else "", markersize=4, **style)
-        axes.set_xticks(
-            range(len(ticks)), ticks, rotation=30 * (sum(map(len, ticks)) > 22), ha="center", parse_math=False
-        )
-        axes.set_xlabel(name(axis))
-        axes.set_ylabel(" or ".join(sorted({run_row(runs[point.key])["metric"] for point in panel})))
-        axes.set_title(", ".join(f"{name(k)} = {v}" for k, v in panel[0].panel.items()), parse_math=False)
-        axes.grid(alpha=0.3)
-    if len(handles) > 1:
-        figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=min(3, columns + 1))
-    figure.suptitle(title, parse_math=False)
-    figure.savefig(path, dpi=110)
+def rankings(tracker: Tracker, positions: Sequence[GridPosition], runs: Mapping[str, Run]) -> Iterator[Ranking]:
+    """Rank the settings that can be compared. Runs that differ only in their seed are one setting."""
+    groups: dict[tuple[str, str], dict[str, list[StoredRun]]] = defaultdict(lambda: defaultdict(list))
+    parts = {position.part for position in positions}
+    named = {"dataset", "protocol.test"}  # The title has these already.
+    varied = {part: set(varied_keys(p for p in positions if p.part == part)) - named for part in parts}
+    seen = set()
+    for position in positions:
+        run = runs.get(position.key)
+        if run is None or position.metric not in run.data.metrics or (position.part, position.key) in seen:
+            continue
+        seen.add((position.part, position.key))
+        conditions = [f"{key}={value}" for key, value in position.conditions.items() if key in varied[position.part]]
+        title = ", ".join([f"{position.part} on {position.dataset}", *conditions])
+        setting = str({key: value for key, value in position.settings.items() if key != "seed"})
+        groups[title, position.metric][setting].append(StoredRun(tracker, run))
+    for (title, metric), settings in groups.items():
+        yield _ranking(title, metric, list(settings.values()))
 
 
-def _in_order(points: Sequence[Point], axis: str) -> list[Point]:
-    numeric = all(isinstance(point.settings[axis], int | float) for point in points)
-    return sorted(points, key=lambda point: point.settings[axis]) if numeric else list(points)
+def _ranking(title: str, metric: str, settings: list[list[StoredRun]]) -> Ranking:
+    def mean(runs: list[StoredRun], name: str) -> float:
+        return float(np.mean([run.metrics[name] for run in runs]))
+
+    settings.sort(key=lambda runs: (-mean(runs, metric), mean(runs, "centre_error")))
+    rows = [
+        (re.sub(r"\bseed=\d+ | on .*", "", runs[0].name), mean(runs, metric), [run.id for run in runs])
+        for runs in settings
+    ]
+    scores = pd.concat({index: pd.concat(run.per_image for run in runs) for index, runs in enumerate(settings)})
+    by_photograph = scores.groupby(["photograph", scores.index.get_level_values(0)])[metric].mean().unstack()
+    table = pd.DataFrame(rows, columns=["name", "score", "run_ids"])
+    return Ranking(title, metric, table, best_setting(by_photograph.dropna().to_numpy()))

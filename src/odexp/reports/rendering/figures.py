@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from odexp.imaging.drawing import Colour
 from odexp.reports.rendering.tables import Value
-from odexp.runs.summary import COLOURS
+from odexp.runs.curves import COLOURS
 
 WIDTH = 7.0
 """A figure's width in inches, which spans both columns of a journal's page."""

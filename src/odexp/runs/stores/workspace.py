@@ -1,11 +1,14 @@
-"""What odexp keeps in the working folder, and the locks that let several commands share it."""
+"""Name what odexp keeps in the working folder, and lock it so that several commands can share it."""
 
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
+
+MLFLOW_PORT = 5000
 
 
 def sqlite_url(path: Path) -> str:
@@ -30,7 +33,7 @@ class Workspace:
 
     @property
     def trial_figures(self) -> Path:
-        return self.folder("optuna-artifacts")
+        return self.mlruns / "optuna-artifacts"
 
     @property
     def cache(self) -> Path:
@@ -41,11 +44,13 @@ class Workspace:
         return self.mlruns / name
 
     def lock(self, name: str) -> BaseFileLock:
-        """The system releases it when its holder dies, however that happens."""
+        """Return a lock that the system releases when its holder dies, however that happens."""
         return FileLock(self.folder("locks") / f"{name}.lock")
 
     def create_once(self, path: Path, create: Callable[[Path], object]) -> None:
         """Have `create` write a file under another name first, so that a kill or a rival never leaves half of it."""
+        if path.exists():  # Reading a store must not need the right to take a lock.
+            return
         with self.lock("create"):
             if not path.exists():
                 for leftover in self.folder("locks").glob("partial-*"):
@@ -54,8 +59,18 @@ class Workspace:
                 create(partial)
                 partial.replace(path)
 
-    def identity(self) -> str:
-        """Tells this folder's sweeps from a colleague's on a shared server; it moves with the folder."""
+    def identity(self, *, create: bool) -> str:
+        """Return the id that tells this folder's runs from a colleague's on a shared server. It moves with it."""
         path = self.mlruns / "id"
-        self.create_once(path, lambda partial: partial.write_text(uuid.uuid4().hex))
-        return path.read_text()
+        if create:
+            self.create_once(path, lambda partial: partial.write_text(uuid.uuid4().hex))
+        return path.read_text() if path.exists() else ""
+
+    def mlflow_port(self) -> int:
+        """Return the port that `odexp ui` last served MLflow on, for links to runs."""
+        path = self.mlruns / "mlflow-port"
+        return int(path.read_text() or MLFLOW_PORT) if path.exists() else MLFLOW_PORT
+
+    def remember_mlflow_port(self, port: int) -> None:
+        with suppress(OSError):  # The folder may be read-only.
+            (self.mlruns / "mlflow-port").write_text(str(port))

@@ -8,7 +8,8 @@ _IN_QUERY = re.compile(r"\b((?:password|passwd|pwd|token)=)[^\s&;]+()", re.IGNOR
 
 
 def redact(text: str) -> str:
-    """
+    """Replace each password in a text by asterisks.
+
     >>> redact("postgresql://ann@lab:p@ss@db/runs?sslmode=require&password=x")
     'postgresql://ann@lab:***@db/runs?sslmode=require&password=***'
     """
@@ -16,7 +17,7 @@ def redact(text: str) -> str:
 
 
 def redact_logging() -> None:
-    """Libraries log the addresses that they fail to reach."""
+    """Redact every log message, because libraries log the addresses that they fail to reach."""
     make_record = logging.getLogRecordFactory()
 
     def make_redacted_record(*args: object, **kwargs: object) -> logging.LogRecord:

@@ -1,9 +1,9 @@
-"""The command line's `key=value` words."""
+"""Parse the `key=value` words of a command."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -11,7 +11,7 @@ from hydra.errors import HydraException
 
 from odexp.core.errors import SettingError
 
-_TEXT_KEYS = ("data_root", "path", "storage", "address")
+_TEXT_KEYS = ("data_root", "path", "masks", "table", "storage", "address", "start_from")
 _WORD = re.compile(r"\+{0,2}([\w.@/]+)=(.*)", re.DOTALL)
 
 
@@ -19,11 +19,15 @@ _WORD = re.compile(r"\+{0,2}([\w.@/]+)=(.*)", re.DOTALL)
 class Overrides:
     experiment: str | None = None
     values: dict[str, list[Any]] = field(default_factory=dict)
-    """One value pins a key; several make it an axis of a sweep."""
+    """One value pins a key, and several make it an axis of a sweep."""
 
     @property
     def pinned(self) -> dict[str, Any]:
         return {key: values[0] for key, values in self.values.items() if len(values) == 1}
+
+    @property
+    def swept(self) -> list[str]:
+        return [key for key, values in self.values.items() if len(values) > 1]
 
 
 def parse_overrides(words: Sequence[str]) -> Overrides:
@@ -40,16 +44,20 @@ def parse_overrides(words: Sequence[str]) -> Overrides:
 
 
 def _parse_values(key: str, text: str) -> list[Any]:
-    """Hydra's grammar, except that paths and addresses are taken as typed, with no quoting needed."""
-    literal = [re.sub(r"(\\*)\$\{", r"\1\1\\${", text)]
-    quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
-    is_text = key.rpartition(".")[2] in _TEXT_KEYS or ("," in text and len(text) < 250 and Path(text).exists())
-    if is_text and not quoted and text != "null":
-        return literal
+    """Follow Hydra's grammar, except that paths and addresses are taken as typed and need no quotes."""
+    as_typed = [re.sub(r"(\\*)\$\{", r"\1\1\\${", text)]
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    if key.rpartition(".")[2] in _TEXT_KEYS and not is_quoted and text != "null":
+        return as_typed
     try:
         override = OverridesParser.create().parse_override(f"key={text}")
         if override.is_sweep_override():
-            return [getattr(value, "text", value) for value in override.sweep_iterator()]
+            values = [getattr(value, "text", value) for value in override.sweep_iterator()]
+        else:
+            values = [override.value()]
     except HydraException:
-        return literal
-    return [override.value()]
+        return as_typed
+    # Under any other key, the name of an existing file must not change either, as 2024_01 would to 202401.
+    if list(map(str, values)) != [text] and os.path.exists(text):  # noqa: PTH110 (Path's raises on a long name)
+        return as_typed
+    return values

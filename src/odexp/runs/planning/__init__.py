@@ -1,0 +1,1 @@
+"""Turn grids and search spaces into typed cells with their keys."""

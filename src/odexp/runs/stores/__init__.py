@@ -1,0 +1,1 @@
+"""Write to MLflow and Optuna, read from them, and serve their dashboards."""
