@@ -184,3 +184,41 @@ def test_a_table_that_is_not_understood_is_never_passed_over(files):
     with pytest.raises(InputError, match=r"dataset\.table"):
         folder.load(files.root)
     assert len(folder.load(files.root, table=None)) == 1
+
+
+@pytest.mark.parametrize("other", ["P\u00a01-a", "p  1\u2011a", "P\u202f1\u2013A\u200e"])
+def test_one_patient_under_two_spellings(files, other):
+    for index in range(3):
+        files.photograph(f"{index}.jpg", index)
+    files.text("t.csv", f"image,x,y,patient\n0,90,90,P 1-a\n1,90,90,P 11-a\n2,90,90,{other}\n")
+    assert related_groups(folder.load(files.root).samples).tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("table", "centre"),
+    [
+        ("left,top,width,height\na,80,50,40,44", (99.5, 71.5)),
+        ("width,height,xmin,ymin,xmax,ymax\na,320,240,80,50,120,94", (99.5, 71.5)),
+        ("centre_x,centre_y,width,height\na,80,50,40,44", (80, 50)),
+        ("x,y,width,height\na,80,50,320,240", (80, 50)),
+    ],
+)
+def test_a_box_gives_its_centre(files, table, centre):
+    files.photograph("a.jpg")
+    files.text("t.csv", f"image,{table}\n")
+    assert folder.load(files.root)[0].truth.centre == centre
+
+
+@pytest.mark.parametrize("sides", ["width,height", "w,h"])
+def test_a_point_that_could_be_a_corner_is_refused(files, sides):
+    files.photograph("a.jpg")
+    files.text("t.csv", f"image,x,y,{sides}\na,80,50,40,44\n")
+    with pytest.raises(InputError, match=r"line 2.*corner or its centre.*left and top"):
+        folder.load(files.root)
+
+
+def test_labels_can_not_be_changed(files):
+    files.photograph("a.jpg")
+    files.text("a_disc.txt", "100 100\n120 100\n110 120\n")
+    with pytest.raises(ValueError, match="read-only"):
+        folder.load(files.root)[0].truth.disc[:] = 0

@@ -80,9 +80,10 @@ def test_idrid_centres_whose_names_restart(files):
     assert found == [("train", (100, 50), (100, 60)), ("test", (101, 50), (101, 60))]
 
 
-def test_drishti_takes_three_experts_of_four(files):
+@pytest.mark.parametrize("wrapper", ["Drishti-GS1_files", "{}-20211018T055246Z-001"])
+def test_drishti_takes_three_experts_of_four(files, wrapper):
     for index, (split, truths) in enumerate([("Training", "GT"), ("Test", "Test_GT")]):
-        part, name = f"Drishti-GS1_files/Drishti-GS1_files/{split}", f"drishtiGS_00{index}"
+        part, name = f"Drishti-GS1_files/{wrapper.format(split)}/{split}", f"drishtiGS_00{index}"
         files.photograph(f"{part}/Images/{name}.png", index)
         files.mask(f"{part}/{truths}/{name}/SoftMap/{name}_ODsegSoftmap.png", index, (0, 191, 255))
         files.mask(f"{part}/{truths}/{name}/SoftMap/{name}_cupsegSoftmap.png", index, (0, 128, 191))
@@ -109,6 +110,26 @@ def test_palm_as_published(files):
     assert "no disc (1)" in dataset.notes[0]
 
 
+def test_palm_as_the_challenge_packs_it(files):
+    parts = [
+        ("PALM-Training400/PALM-Training400", "PALM-Training400/PALM-Training400-Annotation-D&F", "H1"),
+        ("validation/PALM-Validation400", "valid_gt/PALM-Validation-GT", "V1"),
+    ]
+    for index, (images, labels, stem) in enumerate(parts):
+        files.photograph(f"PALM/{images}/{stem}.jpg", index)
+        files.mask(f"PALM/{labels}/Disc_Masks/{stem}.bmp", index, (255, 0, 0))
+        files.mask(f"PALM/{labels}/Lesion_Masks/Atrophy/{stem}.bmp", 4, (255, 0, 0))
+        files.photograph(f"PALM/{labels}/Disc_Fovea_Illustration/{stem}.jpg", index)
+    book = openpyxl.Workbook()
+    book.active.append(["ID", "imgName", "Label", "Fovea_X", "Fovea_Y"])
+    book.active.append([1, "V1.jpg", 0, 50.5, 60])
+    book.save(files.path("PALM/valid_gt/PALM-Validation-GT/PM_Label_and_Fovea_Location.xlsx"))
+    dataset = palm.load(files.root / "PALM")
+    files.assert_labels(dataset, [0, 1])
+    assert [(sample.split, sample.truth.fovea) for sample in dataset] == [("train", None), ("validation", (50.5, 60))]
+    assert dataset.notes == ("PALM is incomplete here: no photograph of its test split was found.",)
+
+
 def test_palm_reduced(files):
     for index, split in enumerate(["train", "val", "test"]):
         files.photograph(f"PALM-512/JPEGImages/P{index}.jpg", index)
@@ -119,16 +140,17 @@ def test_palm_reduced(files):
     assert splits(dataset) == ["train", "validation", "test"]
 
 
-def test_refuge_as_published_and_doubled(files):
+@pytest.mark.parametrize("root", ["REFUGE", "REFUGE/download {}"])
+def test_refuge_as_published_and_doubled(files, root):
     parts = [
         ("REFUGE-Training400/Training400/Glaucoma", "Annotation-Training400/Annotation-Training400", "Glaucoma/", "g1"),
         ("REFUGE-Validation400/REFUGE-Validation400", "REFUGE-Validation400-GT", "", "V1"),
         ("Test400", "REFUGE-Test-GT", "G/", "T1"),
     ]
     for index, (images, labels, group, stem) in enumerate(parts):
-        files.photograph(f"REFUGE/{images}/{stem}.jpg", index)
-        files.mask(f"REFUGE/{labels}/Disc_Cup_Masks/{group}{stem}.bmp", index, (255, 128, 0))
-        files.photograph(f"REFUGE/{labels}/Disc_Cup_Fovea_Illustration/{stem}.jpg", index)
+        files.photograph(f"{root.format(index)}/{images}/{stem}.jpg", index)
+        files.mask(f"{root.format(index)}/{labels}/Disc_Cup_Masks/{group}{stem}.bmp", index, (255, 128, 0))
+        files.photograph(f"{root.format(index)}/{labels}/Disc_Cup_Fovea_Illustration/{stem}.jpg", index)
     dataset = refuge.load(files.root / "REFUGE")
     files.assert_labels(dataset, [0, 1, 2], cup=True)
     assert splits(dataset) == ["train", "validation", "test"]

@@ -69,7 +69,6 @@ def test_masks_and_their_sizes_agree_with_scikit_image(seed):
     contour = blob(seed)
     expected = draw.polygon2mask(SIZE[::-1], contour[:, ::-1])
     assert np.array_equal(shapes.rasterise(contour, SIZE), expected)
-    assert shapes.extent(contour, SIZE) == (expected.any(axis=0).sum(), expected.any(axis=1).sum(), expected.sum())
     assert shapes.contains(contour, (45, 35)) == expected[35, 45]
 
 

@@ -1,14 +1,15 @@
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+import tifffile
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from PIL import Image
 from skimage.draw import ellipse
 
 from odexp.core.errors import InputError
 from odexp.imaging import shapes
-from odexp.imaging.masks import read_mask
+from odexp.imaging.masks import read_outlines
 
 SIZE = (240, 180)
 
@@ -78,7 +79,7 @@ WITH_CUP = {
 
 @pytest.mark.parametrize("name", [*DISC_ONLY, *WITH_CUP])
 def test_lossless_masks_are_read_to_the_pixel(tmp_path, name):
-    mask = read_mask(saved(tmp_path, (DISC_ONLY | WITH_CUP)[name], name))
+    mask = read_outlines(saved(tmp_path, (DISC_ONLY | WITH_CUP)[name], name))
     assert mask.size == SIZE
     assert overlap(mask.disc, DISC) == 1
     assert overlap(mask.cup, CUP) == 1 if name in WITH_CUP else mask.cup is None
@@ -88,21 +89,23 @@ def test_lossless_masks_are_read_to_the_pixel(tmp_path, name):
 @pytest.mark.parametrize(("sigma", "quality"), [(0.6, None), (1.5, None), (0, 100), (0, 75), (0, 40), (1, 75)])
 def test_soft_edges_and_jpeg(tmp_path, values, sigma, quality):
     pixels = blurred(painted(*values), sigma) if sigma else painted(*values)
-    mask = read_mask(saved(tmp_path, pixels, "mask.jpg" if quality else "mask.png", quality=quality))
+    mask = read_outlines(saved(tmp_path, pixels, "mask.jpg" if quality else "mask.png", quality=quality))
     assert overlap(mask.disc, DISC) > 0.98
     assert overlap(mask.cup, CUP) > 0.96 if len(values) == 3 else mask.cup is None
 
 
 @given(st.lists(st.integers(0, 255), min_size=3, max_size=3, unique=True))
 def test_any_three_values_are_told_apart_by_their_places(tmp_path_factory, values):
-    mask = read_mask(saved(tmp_path_factory.mktemp("m"), painted(*values)))
+    assume(values[1] != 255 or max(values[0], values[2]) > 2)  # There, 255 marks pixels to ignore.
+    mask = read_outlines(saved(tmp_path_factory.mktemp("m"), painted(*values)))
     assert (overlap(mask.disc, DISC), overlap(mask.cup, CUP)) == (1, 1)
 
 
 SOFT_MAP = (sum(oval(80, 150, 40 + grow, 35 + grow) for grow in (-4, 0, 4, 8)) * 63.75).round().astype(np.uint8)
-OUTLINED = np.where(DISC, 1, 255 * oval(80, 150, 41, 36)).astype(np.uint8)
+OUTLINED = np.where(DISC, 50, 255 * oval(80, 150, 41, 36)).astype(np.uint8)
 UNCLEAR = {
     "soft-map.png": (SOFT_MAP, "more levels"),
+    "heat-map.png": (np.uint8(255 * np.exp(-np.sum((np.indices(DISC.shape) - 90) ** 2, axis=0) / 300)), "soft map"),
     "disc-and-fovea.png": ((DISC | oval(90, 40, 20, 20)), "separate regions"),
     "two-classes-apart.png": (painted(0, 128) + 255 * oval(90, 40, 20, 20).astype(np.uint8), "inside the other"),
     "field-of-view.png": (oval(90, 120, 92, 110), "would cover"),
@@ -117,46 +120,97 @@ UNCLEAR = {
 def test_unclear_masks_are_refused_with_the_cause_and_the_setting(tmp_path, name):
     picture, cause = UNCLEAR[name]
     with pytest.raises(InputError, match=f"{name}.*{cause}.*dataset.disc_range"):
-        read_mask(saved(tmp_path, picture, name))
+        read_outlines(saved(tmp_path, picture, name))
 
 
 def test_a_one_pixel_edge_is_no_rim(tmp_path):
-    mask = read_mask(saved(tmp_path, np.where(DISC, 255, 128 * oval(80, 150, 41, 36)).astype(np.uint8)))
+    mask = read_outlines(saved(tmp_path, np.where(DISC, 255, 128 * oval(80, 150, 41, 36)).astype(np.uint8)))
     assert mask.cup is None
     assert overlap(mask.disc, DISC) > 0.94
 
 
 def test_ranges_settle_what_is_unclear(tmp_path):
-    assert overlap(read_mask(saved(tmp_path, SOFT_MAP), (191, 255)).disc, DISC) == 1
-    assert overlap(read_mask(saved(tmp_path, OUTLINED), (1, 1)).disc, DISC) == 1
-    mask = read_mask(saved(tmp_path, painted(255, 128, 0)), (128, 128), (0, 0))
+    assert overlap(read_outlines(saved(tmp_path, SOFT_MAP), (191, 255)).disc, DISC) == 1
+    assert overlap(read_outlines(saved(tmp_path, OUTLINED), (50, 50)).disc, DISC) == 1
+    mask = read_outlines(saved(tmp_path, painted(255, 128, 0)), (128, 128), (0, 0))
     assert (overlap(mask.disc, DISC), overlap(mask.cup, CUP)) == (1, 1)
 
 
 @pytest.mark.parametrize(("limits", "cause"), [((128, 255), "no pixel"), ((0, 0), "would cover")])
 def test_a_range_that_does_not_fit_is_refused(tmp_path, limits, cause):
     with pytest.raises(InputError, match=f"{cause}.*values are 0, 1"):
-        read_mask(saved(tmp_path, painted(0, 1)), limits)
+        read_outlines(saved(tmp_path, painted(0, 1)), limits)
 
 
 def test_a_disc_cut_by_the_edge_and_a_speck(tmp_path):
     cut = oval(20, 230, 40, 35)
-    assert overlap(read_mask(saved(tmp_path, cut | oval(150, 20, 2, 2))).disc, cut) == 1
+    assert overlap(read_outlines(saved(tmp_path, cut | oval(150, 20, 2, 2))).disc, cut) == 1
 
 
 def test_exif_rotation_is_applied(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
-    assert overlap(read_mask(saved(tmp_path, np.rot90(painted(0, 255)), exif=exif)).disc, DISC) == 1
+    assert overlap(read_outlines(saved(tmp_path, np.rot90(painted(0, 255)), exif=exif)).disc, DISC) == 1
 
 
 @pytest.mark.parametrize("value", [0, 255])
 def test_a_blank_mask_has_no_disc(tmp_path, value):
-    assert read_mask(saved(tmp_path, painted(value, value))).disc is None
+    assert read_outlines(saved(tmp_path, painted(value, value))).disc is None
 
 
 def test_a_cut_file_is_refused(tmp_path):
     path = saved(tmp_path, painted(0, 255))
     path.write_bytes(path.read_bytes()[:200])
-    with pytest.raises(InputError, match=r"mask\.png: the mask can't be read"):
-        read_mask(path)
+    with pytest.raises(InputError, match=r"mask\.png: the file is cut short"):
+        read_outlines(path)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "options"),
+    [
+        (painted(0, 1, 2, dtype=np.int64), {}),
+        (painted(0, 0.5, 1, dtype=np.float64), {"compression": "zlib"}),
+        (painted(0, 128, 255), {"bigtiff": True, "byteorder": ">"}),
+        (np.dstack([painted(0, 1, 2, dtype=np.uint16)] * 3), {"photometric": "rgb"}),
+        (np.stack([DISC, CUP]).astype(np.uint8), {}),
+        (np.stack([CUP, DISC & ~CUP]), {}),
+        (np.stack([number == CLASSES for number in range(3)]) * np.uint8(255), {"photometric": "minisblack"}),
+    ],
+    ids=["int64", "float64", "big-endian bigtiff", "16-bit rgb", "disc and cup pages", "cup and rim pages", "one-hot"],
+)
+def test_tiffs_as_numpy_programs_write_them(tmp_path, pixels, options):
+    tifffile.imwrite(tmp_path / "mask.tif", pixels, **options)
+    mask = read_outlines(tmp_path / "mask.tif")
+    assert (overlap(mask.disc, DISC), overlap(mask.cup, CUP)) == (1, 1)
+
+
+@pytest.mark.parametrize("values", [(0, 1, 2), (0, 128, 255), (65535, 32768, 0)])
+def test_a_16_bit_colour_png(tmp_path, values):
+    cv2.imwrite(str(tmp_path / "mask.png"), np.dstack([painted(*values, dtype=np.uint16)] * 3))
+    mask = read_outlines(tmp_path / "mask.png")
+    assert (overlap(mask.disc, DISC), overlap(mask.cup, CUP)) == (1, 1)
+
+
+def test_a_page_for_each_of_several_experts_is_refused(tmp_path):
+    tifffile.imwrite(tmp_path / "mask.tif", np.stack([CLASSES, np.roll(CLASSES, 3)]))
+    with pytest.raises(InputError, match="several pages"):
+        read_outlines(tmp_path / "mask.tif")
+
+
+@pytest.mark.parametrize("as_palette", [False, True])
+@pytest.mark.parametrize("has_cup", [False, True])
+@pytest.mark.parametrize(
+    "ignored", [oval(80, 150, 41, 36) & ~DISC, oval(80, 150, 46, 41) & ~DISC, ~oval(90, 120, 88, 88)]
+)
+def test_a_border_of_ignored_pixels_is_no_rim(tmp_path, ignored, has_cup, as_palette):
+    image = Image.fromarray(np.where(ignored, 255, CLASSES if has_cup else DISC).astype(np.uint8))
+    if as_palette:
+        image.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0] + [224, 224, 192] * 253)
+    mask = read_outlines(saved(tmp_path, image))
+    assert overlap(mask.disc, DISC) == 1
+    assert overlap(mask.cup, CUP) == 1 if has_cup else mask.cup is None
+
+
+def test_a_rotation_in_xmp_alone_is_ignored_as_it_is_in_photographs(tmp_path):
+    path = saved(tmp_path, painted(0, 255), "mask.jpg", quality=100, xmp=b'<x tiff:Orientation="3"/>')
+    assert overlap(read_outlines(path).disc, DISC) > 0.99

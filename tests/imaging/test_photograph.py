@@ -73,6 +73,36 @@ REVERSED_PALETTE = {
     for colour in ("Red", "Green", "Blue")
     for part, value in (("Descriptor", [256, 0, 16]), ("Data", deep(np.arange(256)[::-1], 16).tobytes()))
 }
+SCAN = JPEG.index(b"\xff\xda")
+WITHOUT_JFIF = JPEG[:2] + JPEG[20:]
+ADOBE_YCBCR = JPEG[:2] + b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x01" + JPEG[20:]
+XMP_TURN = b'<x:xmpmeta><rdf:Description tiff:Orientation="6"/></x:xmpmeta>'
+
+
+def jpeg_dicom(frame, colours="YBR_FULL_422"):
+    return dicom(RGB, colours, syntax=pydicom.uid.JPEGBaseline8Bit, frame=frame)
+
+
+def after_a_thumbnail(pixels, **options):
+    with tifffile.TiffWriter(file := io.BytesIO()) as writer:
+        writer.write(RGB[::8, ::8], subfiletype=1, **options)
+        writer.write(pixels)
+    return file.getvalue()
+
+
+def unmarked_rgb_jpeg():
+    """RGB planes, with nothing in the JPEG itself to say so."""
+    file = io.BytesIO()
+    Image.frombytes("YCbCr", RGB.shape[1::-1], RGB.tobytes()).save(file, "JPEG", quality=98, subsampling=0)
+    return file.getvalue()[:2] + file.getvalue()[20:]
+
+
+def deep_jpeg_2000():
+    options = [cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000]
+    content = cv2.imencode(".jp2", deep(RGB, 16)[..., ::-1], options)[1].tobytes()
+    return content[content.index(b"\xff\x4f\xff\x51") :]
+
+
 EXACT, ROUNDED, LOSSY = 0, 1, 2.5  # mean error, in grey levels
 ENCODINGS = {
     "jpeg": (JPEG, RGB, LOSSY),
@@ -81,6 +111,27 @@ ENCODINGS = {
     "grey jpeg": (pillow(GREY, "JPEG", quality=95), GREY_RGB, LOSSY),
     "jpeg with a trailer": (JPEG + b"maker's notes", RGB, LOSSY),
     "jpeg with stray bytes": (JPEG[:-2] + bytes(30) + JPEG[-2:], RGB, LOSSY),
+    "jpeg with stray bytes in its header": (JPEG[:SCAN] + b"junk" + JPEG[SCAN:], RGB, LOSSY),
+    "jpeg of a later jfif": (JPEG[:11] + b"\x02" + JPEG[12:], RGB, LOSSY),
+    "jpeg with blank scan parameters": (JPEG[: SCAN + 11] + bytes(3) + JPEG[SCAN + 14 :], RGB, LOSSY),
+    "jpeg turned in xmp alone": (pillow(RGB, "JPEG", quality=95, xmp=XMP_TURN), RGB, LOSSY),
+    "tiff turned in xmp alone": (tiff(RGB, extratags=[(700, "B", len(XMP_TURN), XMP_TURN)]), RGB, EXACT),
+    "float colour tiff": (tiff(RGB / np.float32(255), photometric="rgb"), RGB, EXACT),
+    "double tiff": (tiff(RGB / 255, photometric="rgb", compression="zlib"), RGB, EXACT),
+    "big-endian bigtiff": (tiff(RGB, bigtiff=True, byteorder=">"), RGB, EXACT),
+    "16-bit lzw tiff": (opencv(deep(RGB, 16), ".tif"), RGB, EXACT),
+    "tiff after a thumbnail": (after_a_thumbnail(RGB), RGB, EXACT),
+    "16-bit tiff under a thumbnail": (after_a_thumbnail(deep(RGB, 16), subifds=1), RGB, EXACT),
+    "jpeg dicom with an adobe marker": (jpeg_dicom(ADOBE_YCBCR), RGB, LOSSY),
+    "unmarked ycbcr jpeg dicom": (jpeg_dicom(WITHOUT_JFIF), RGB, LOSSY),
+    "unmarked ycbcr jpeg dicom labelled rgb": (jpeg_dicom(WITHOUT_JFIF, "RGB"), RGB, LOSSY),
+    "unmarked rgb jpeg dicom": (jpeg_dicom(unmarked_rgb_jpeg(), "RGB"), RGB, LOSSY),
+    "ybr dicom labelled rgb": (dicom(YBR, "RGB"), RGB, ROUNDED),
+    "16-bit jpeg 2000 dicom": (
+        dicom(deep(RGB, 16), "RGB", 16, syntax=pydicom.uid.JPEG2000Lossless, frame=deep_jpeg_2000()),
+        RGB,
+        EXACT,
+    ),
     "png": (pillow(RGB, "PNG"), RGB, EXACT),
     "png with a bad profile": (pillow(RGB, "PNG", icc_profile=b"x" * 200), RGB, EXACT),
     "grey png": (pillow(GREY, "PNG"), GREY_RGB, EXACT),
@@ -171,6 +222,13 @@ def holed(content):
         (b"<html>not found</html>", "not a JPEG"),
         (JPEG[: len(JPEG) // 2] + JPEG[-2:], "cut short"),
         (holed(JPEG), "damaged"),
+        (holed(JPEG[:SCAN] + b"junk" + JPEG[SCAN:]), "damaged"),
+        (JPEG[:-1502] + bytes(1500) + JPEG[-2:], "damaged"),
+        (JPEG[:-2] + b"what a shifted scan leaves over" + JPEG[-2:], "damaged"),
+        (jpeg_dicom(holed(JPEG)), "damaged"),
+        (JPEG.replace(b"\xff\xc0\x00\x11\x08", b"\xff\xc1\x00\x11\x0c"), "unsupported.*Save it as a PNG"),
+        (pillow(RGB, "JPEG2000"), "unsupported.*Save it as a PNG"),
+        (tiff(deep(with_alpha(RGB, 0), 16), photometric="separated"), "unsupported.*SEPARATED.*Save it as a PNG"),
         (holed(ENCODINGS["png"][0]), "checksum"),
         (dicom(YBR, "YBR_FULL_422", syntax=pydicom.uid.JPEGBaseline8Bit, frame=JPEG[:3000]), "cut short"),
         (dicom(np.stack([GREY] * 5), "MONOCHROME2"), "5 frames"),
@@ -278,10 +336,20 @@ def test_a_bad_array_is_refused(pixels, cause):
         ArrayPhotograph(pixels)
 
 
-def test_an_array_is_copied():
+@pytest.mark.parametrize(
+    ("spacing", "expected"), [([0.004, 0.004], 0.004), ([0.004, 0.005], None), ([1, 1], None), (None, None)]
+)
+def test_a_dicom_gives_its_scale_if_that_is_believable(spacing, expected, saved):
+    assert saved(dicom(RGB, "RGB", PixelSpacing=spacing)).mm_per_pixel == expected
+
+
+def test_an_array_is_copied_and_locked():
     pixels = RGB.copy()
     photograph = ArrayPhotograph(pixels)
     pixels[:] = 0
+    for copy in (photograph, pickle.loads(pickle.dumps(photograph))):
+        with pytest.raises(ValueError, match="read-only"):
+            copy.decode().pixels[:] = 0
     assert np.array_equal(photograph.decode().pixels, RGB)
 
 

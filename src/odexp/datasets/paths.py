@@ -54,7 +54,7 @@ class PathIndex:
         for folder in self.folders:
             if (folder / given).is_file():
                 return absolute(folder / given)
-        found, shared = self._closest(name)
+        found, shared = self._sharing_most(name)
         unmatched = _from_the_end(name)[shared:]
         # The start of another computer's path means nothing here, but every folder of a relative path counts.
         is_foreign = given.startswith("/") or ":" in given.partition("/")[0] or unmatched[:1] == ("..",)
@@ -62,6 +62,11 @@ class PathIndex:
             place = f" in {self.folders[0]}" if self.folders else ""
             raise InputError(f"{where}: there is no file {name!r}{place}")
         return Path(self.paths[self._only(found, name, where)])
+
+    def closest(self, name: str, where: str) -> Path | None:
+        """Return the path that shares the longest end with a name, whatever comes before that, or None."""
+        found, _ = self._sharing_most(name)
+        return Path(self.paths[self._only(found, name, where)]) if found else None
 
     def match(
         self, items: Sequence[Item], differs: Callable[[Item, int], bool] = lambda item, index: False
@@ -71,7 +76,7 @@ class PathIndex:
         Items that name other files are left out. Where only the file's name agrees and its folder does not,
         `differs` is asked whether the item is known to be about another file than the path at an index.
         """
-        closest = [self._closest(item.image) for item in items]
+        closest = [self._sharing_most(item.image) for item in items]
         folders_agree = any(shared > 1 for _, shared in closest)
         longest: dict[int, int] = {}
         matches: dict[int, list[Item]] = {}
@@ -86,7 +91,7 @@ class PathIndex:
                 matches[index].append(item)
         return matches
 
-    def _closest(self, name: str) -> tuple[list[int], int]:
+    def _sharing_most(self, name: str) -> tuple[list[int], int]:
         """Return the indices of the paths that share the longest end with a name, and how many parts they share."""
         parts = _from_the_end(folded(name))
         found = self._by_name.get(parts[0]) or self._by_number.get(parts[0].lstrip("0"), [])

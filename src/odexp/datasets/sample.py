@@ -1,12 +1,13 @@
-"""What every dataset yields."""
+"""What every dataset yields: samples, which are photographs with their labels."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from odexp.core.fingerprint import fingerprint
+from odexp.core.sharing import read_only
 from odexp.imaging import shapes
 from odexp.imaging.photograph import Photograph
 from odexp.imaging.shapes import Contour, Point
@@ -14,24 +15,57 @@ from odexp.imaging.shapes import Contour, Point
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """The experts' truth, in the photograph's pixels. None means not labelled."""
+    """The experts' truth for one photograph. None means that a thing is not labelled.
+
+    Positions are 0-based pixel centres of the photograph as displayed, with x to the right and y down. The outlines
+    are read-only, because all the cells of a sweep share them.
+
+    Parameters
+    ----------
+    centre : (x, y)
+        The disc's centre.
+    radius : float
+        The radius, in pixels, of the circle with the disc's area. Where only the centre is labelled, a typical one.
+    disc, cup : array of shape (n, 2), optional
+        Closed outlines, x then y.
+    fovea : (x, y), optional
+        The fovea's centre.
+    experts : tuple of arrays of shape (n, 2)
+        Each expert's own outline of the disc, where there are two or more.
+
+    Examples
+    --------
+    >>> labels = Labels.from_outline(shapes.circle((50, 40), 10))
+    >>> round(labels.radius), labels.in_disc((55, 40))
+    (10, True)
+    """
 
     centre: Point
     radius: float
-    """The disc's equal-area radius; a typical one where only the centre is labelled."""
     disc: Contour | None = None
     cup: Contour | None = None
     fovea: Point | None = None
     experts: tuple[Contour, ...] = ()
-    """Each expert's own outline, where there are two or more."""
+
+    def __post_init__(self) -> None:
+        """Keep locked copies of the outlines, so that the caller's own arrays stay writable."""
+        disc, cup = (None if outline is None else np.array(outline) for outline in (self.disc, self.cup))
+        experts = tuple(disc if outline is self.disc else np.array(outline) for outline in self.experts)
+        self.__setstate__({"disc": disc, "cup": cup, "experts": experts})
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        """Lock the outlines again after unpickling, as on their way to a worker."""
+        vars(self).update(read_only(fields))
 
     @classmethod
     def from_outline(
         cls, disc: Contour, cup: Contour | None = None, fovea: Point | None = None, experts: tuple[Contour, ...] = ()
     ) -> "Labels":
+        """Make labels whose centre and radius are those of the disc's outline. The parameters are the class's."""
         return cls(shapes.centroid(disc), shapes.equivalent_radius(disc), disc, cup, fovea, experts)
 
     def in_disc(self, point: Point) -> bool:
+        """Say whether an (x, y) point lies inside the disc's outline or, without one, within `radius` of its centre."""
         if self.disc is not None:
             return shapes.contains(self.disc, point)
         return bool(np.hypot(*np.subtract(point, self.centre)) <= self.radius)
@@ -39,47 +73,91 @@ class Labels:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """One photograph, and what a dataset knows about it.
+
+    Parameters
+    ----------
+    photograph : Photograph
+        The picture, which is decoded only on request.
+    labels : Labels, optional
+        The truth. A method is given it for training, and never for the photographs that it is tested on.
+    patient : str, optional
+        The photographs of one patient stay on one side of every split.
+    split : {"train", "validation", "test"}, optional
+        The publisher's split, where there is one.
+    fold : str, optional
+        The publisher's cross-validation group, where there is one.
+    source : str
+        The member of a mixture that the sample came from, so that training can weigh the members.
+
+    Examples
+    --------
+    >>> from odexp.imaging.photograph import ArrayPhotograph
+    >>> sample = Sample(ArrayPhotograph(np.zeros((80, 100)), "left eye"), Labels((50, 40), 10))
+    >>> sample.name, sample.photograph.size, sample.truth.centre
+    ('left eye', (100, 80), (50, 40))
+    """
+
     photograph: Photograph
     labels: Labels | None = None
     patient: str | None = None
     split: Literal["train", "validation", "test"] | None = None
-    """The publisher's split, where there is one."""
     fold: str | None = None
-    """The publisher's cross-validation group, where there is one."""
     source: str = ""
-    """Tells apart the datasets of a mixture, so that training can weigh them. Never compared with a name."""
 
     @property
     def name(self) -> str:
+        """The photograph's name, which for a file is its path."""
         return self.photograph.name
 
     @property
     def truth(self) -> Labels:
-        """The labels, for code that can't do without: training, scoring and the oracle."""
+        """The labels, for code that can't do without them. It raises `ValueError` if there are none."""
         if self.labels is None:
             raise ValueError(f"{self.name} has no labels")
         return self.labels
 
     @cached_property
     def fingerprint(self) -> str:
+        """A digest of the photograph's content and of everything else here."""
         labels = self.labels and vars(self.labels)
         return fingerprint(self.photograph, labels, self.patient, self.split, self.fold, self.source)
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Labelled samples in a fixed order; a sequence of them."""
+    """Labelled samples in a fixed order. It can be indexed, iterated over and given to `len`.
+
+    Parameters
+    ----------
+    name : str
+        What messages call it.
+    samples : tuple of Sample
+        The photographs with their labels.
+    synthetic : bool
+        True if any photograph is generated. Every table and figure made from it then says so.
+    n_folds : int
+        The number of folds in the published protocol for this dataset.
+    notes : tuple of str
+        What loading left out, and why. Runs show these to the user.
+
+    Examples
+    --------
+    >>> from odexp.imaging.photograph import ArrayPhotograph
+    >>> dataset = Dataset("mine", (Sample(ArrayPhotograph(np.zeros((80, 100))), Labels((50, 40), 10)),))
+    >>> len(dataset), dataset[0].truth.radius
+    (1, 10)
+    """
 
     name: str
     samples: tuple[Sample, ...]
     synthetic: bool = False
     n_folds: int = 10
-    """The K of the published protocol on this dataset."""
     notes: tuple[str, ...] = ()
-    """What loading left out, and why; shown to the user."""
 
     @cached_property
     def fingerprint(self) -> str:
+        """A digest of the samples, by which runs on the same data find each other wherever the files lie."""
         return fingerprint(self.samples, self.n_folds)
 
     def __len__(self) -> int:

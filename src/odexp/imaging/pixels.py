@@ -1,4 +1,4 @@
-"""Pixels of any ordinary depth and layout, as 8-bit RGB."""
+"""Convert pixels of any ordinary depth, layout and orientation to upright 8-bit RGB."""
 
 import cv2
 import numpy as np
@@ -7,7 +7,7 @@ from odexp.core.errors import InputError
 
 MAX_PIXELS = 150_000_000
 _DEPTHS = (8, 10, 12, 14, 16)
-_OVERSHOOT = 0.25  # interpolation leaves floats a little outside their range
+_OVERSHOOT = 0.25  # Interpolation leaves floats a little outside their range.
 
 
 def check_size(width: int, height: int) -> None:
@@ -18,7 +18,7 @@ def check_size(width: int, height: int) -> None:
 
 
 def as_rgb(pixels: np.ndarray) -> np.ndarray:
-    """Grey or RGB, with or without alpha, as (height, width, 3) bytes. May return its argument.
+    """Convert grey or RGB, with or without alpha, to (height, width, 3) bytes. This may return its argument.
 
     >>> as_rgb(np.array([[0, 4095]]))[0, :, 0].tolist(), as_rgb(np.array([[0.2, 1.0]]))[0, :, 0].tolist()
     ([0, 255], [51, 255])
@@ -30,7 +30,7 @@ def as_rgb(pixels: np.ndarray) -> np.ndarray:
     check_size(pixels.shape[1], pixels.shape[0])
     planes = np.atleast_3d(pixels)
     has_alpha = planes.shape[2] in (2, 4)
-    colour = _as_bytes(planes[..., :-1] if has_alpha else planes)
+    colour = as_bytes(planes[..., :-1] if has_alpha else planes)
     rgb = cv2.cvtColor(colour, cv2.COLOR_GRAY2RGB) if colour.shape[2] == 1 else colour
     # What is fully transparent may hold anything. Some programs leave a fourth channel at zero, meaning nothing.
     if has_alpha and planes[..., -1].any() and not planes[..., -1].all():
@@ -38,8 +38,8 @@ def as_rgb(pixels: np.ndarray) -> np.ndarray:
     return rgb
 
 
-def _as_bytes(values: np.ndarray) -> np.ndarray:
-    """The range is the smallest usual one that holds the values, since 12-bit cameras write 16-bit files."""
+def as_bytes(values: np.ndarray) -> np.ndarray:
+    """Scale values from the smallest usual range that holds them, since 12-bit cameras write 16-bit files."""
     if values.dtype == np.uint8:
         return np.ascontiguousarray(values)
     low, high = float(values.min()), float(values.max())
@@ -54,3 +54,15 @@ def _as_bytes(values: np.ndarray) -> np.ndarray:
     if values.dtype != np.uint16:
         values = np.maximum(values, 0, dtype=np.float32)
     return cv2.convertScaleAbs(np.ascontiguousarray(values), alpha=255 / white).reshape(values.shape)
+
+
+def turned(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Turn stored pixels for display, as an EXIF orientation from 1 to 8 says."""
+    is_rgb = pixels.dtype == np.uint8 and pixels.shape[2:] == (3,)  # OpenCV is several times quicker for these.
+    if orientation > 4:
+        pixels = cv2.transpose(pixels) if is_rgb else pixels.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        pixels = cv2.flip(pixels, 1) if is_rgb else pixels[:, ::-1]
+    if orientation in (3, 4, 7, 8):
+        pixels = pixels[::-1]
+    return np.ascontiguousarray(pixels)

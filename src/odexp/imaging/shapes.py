@@ -35,8 +35,13 @@ def _cross_products(contour: Contour) -> np.ndarray:
     return contour[:, 0] * following[:, 1] - following[:, 0] * contour[:, 1]
 
 
+def signed_area(contour: Contour) -> float:
+    """Return the area, which is positive if the contour turns from x towards y (clockwise on the screen)."""
+    return float(_cross_products(contour).sum()) / 2
+
+
 def area(contour: Contour) -> float:
-    return abs(float(_cross_products(contour).sum())) / 2
+    return abs(signed_area(contour))
 
 
 def equivalent_radius(contour: Contour) -> float:
@@ -108,15 +113,3 @@ def outline(values: np.ndarray, level: float = 0.5) -> Contour | None:
     closed[1:-1, 1:-1] = window
     lines = [np.asarray(line) for line in contour_generator(z=closed, line_type="Separate").lines(level)]
     return max(lines, key=area)[:-1] + np.array([left - 1, top - 1])
-
-
-def extent(contour: Contour, size: tuple[int, int]) -> tuple[int, int, int]:
-    """The width, height and area of the contour's mask, in pixels, without drawing the whole image."""
-    rows, columns = bounds(contour, size)
-    mask = rasterise(contour - (columns.start, rows.start), (columns.stop - columns.start, rows.stop - rows.start))
-    return int(mask.any(axis=0).sum()), int(mask.any(axis=1).sum()), int(np.count_nonzero(mask))
-
-
-def vertical_ratio(cup: Contour | None, disc: Contour | None, size: tuple[int, int]) -> float:
-    """The cup's height over the disc's; 0 if either is missing."""
-    return 0.0 if cup is None or disc is None else extent(cup, size)[1] / max(extent(disc, size)[1], 1)

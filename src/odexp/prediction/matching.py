@@ -1,40 +1,66 @@
-"""Another tool's results.csv, perhaps from another machine, as answers for the photographs at hand."""
+"""Read any tool's results.csv, perhaps from another machine, as answers for the photographs at hand."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
-import cv2
+import numpy as np
 
 from odexp.core.errors import InputError
 from odexp.core.parallel import thread_map
-from odexp.datasets.labels.tables import FOVEA, Column, Table, TableRow, read_table
+from odexp.datasets.labels.predictions import convention_of, mask_of, read_results, status_of
+from odexp.datasets.labels.tables import Table, TableRow
 from odexp.datasets.paths import PathIndex
 from odexp.detectors.detection import Detection
-from odexp.imaging import shapes
+from odexp.imaging.frames import View
+from odexp.imaging.masks import CUP, Convention, read_answer_mask
 from odexp.imaging.photograph import FilePhotograph, Photograph
-from odexp.imaging.shapes import Contour
-from odexp.prediction.result import CUP, RIM, image_name
+from odexp.prediction.result import image_name
 
-_COLUMNS = (
-    *(Column(name) for name in ("status", "mask", "eye")),
-    *(Column(name, numeric=True) for name in ("disc_x", "disc_y", "confidence")),
-    *FOVEA,
-)
-_STATUSES = ("ok", "ungradable", "no_disc", "error")
+_EYES: dict[str, Literal["left", "right"]] = {"left": "left", "right": "right"}
 
 
 def read_answers(table: Path, photographs: Sequence[Photograph]) -> list[Detection]:
     """Return each photograph's answer in a results.csv, and `Detection()` where it has no row."""
-    results = read_table(table, _COLUMNS)
-    if "mask" not in results.columns and not {"disc_x", "disc_y"} <= results.columns.keys():
-        found = ", ".join(results.headings)
-        raise InputError(f"{table}: it needs the column image, and mask or disc_x and disc_y. It has: {found}")
-    rows = _rows_by_photograph(results, photographs)
+    rows = _rows_by_photograph(read_results(table), photographs)
+    convention = convention_of(list(rows.values()))
 
     def answer(index: int) -> Detection:
-        return _detection(rows[index], photographs[index]) if index in rows else Detection()
+        return read_answer(rows[index], photographs[index].size, convention) if index in rows else Detection()
 
     return thread_map(answer, range(len(photographs)))
+
+
+def read_answer(row: TableRow, size: tuple[int, int] | None, convention: Convention | None = None) -> Detection:
+    """Return the answer in a row of `read_results`, with the true pixels of its mask.
+
+    The mask must have the (width, height) `size`, if that is known. `convention` is that of the tool's other masks.
+    """
+    status = status_of(row)
+    if status in ("no_disc", "error"):
+        return Detection(confidence=row.number("confidence"), message=row.text("message"))
+    return Detection(
+        centre=row.point("disc_"),
+        fovea=row.point("fovea_"),
+        eye=_EYES.get(row.text("eye").lower()),
+        confidence=row.number("confidence"),
+        ungradable=status == "ungradable",
+        message=row.text("message"),
+        mask=_mask(row, size, convention),
+    )
+
+
+def _mask(row: TableRow, size: tuple[int, int] | None, convention: Convention | None) -> View | None:
+    path = mask_of(row)
+    if path is None:
+        return None
+    mask = read_answer_mask(path, convention)
+    if size is not None and mask.size != size:
+        raise InputError(f"{path}: the mask is {mask.size[0]} x {mask.size[1]}, its photograph {size[0]} x {size[1]}")
+    if mask.view is not None and row.number("cup_area") == np.count_nonzero(mask.view.pixels):
+        # A cup that fills its disc looks like a plain mask of the disc, so only the row can tell.
+        return View((mask.view.pixels > 0) * np.uint8(CUP), mask.view.frame)
+    return mask.view
 
 
 def _rows_by_photograph(table: Table, photographs: Sequence[Photograph]) -> dict[int, TableRow]:
@@ -55,25 +81,3 @@ def _rows_by_photograph(table: Table, photographs: Sequence[Photograph]) -> dict
             name = photographs[index].name
             raise InputError(f"{others[0].where}: both {first.image!r} and {others[0].image!r} fit {name}")
     return {index: rows[0] for index, rows in matches.items()}
-
-
-def _detection(row: TableRow, photograph: Photograph) -> Detection:
-    status = row.text("status").lower() or "ok"
-    if status not in _STATUSES:
-        raise InputError(f"{row.where}: the status is {status!r}, not one of {', '.join(_STATUSES)}")
-    if status in ("no_disc", "error"):
-        return Detection(confidence=row.number("confidence"))
-    mask = row.text("mask")
-    disc, cup = _contours(row.table.path.parent / mask.replace("\\", "/"), photograph.size) if mask else (None, None)
-    eye = row.text("eye").lower()
-    side = "left" if eye == "left" else "right" if eye == "right" else None
-    return Detection(row.point("disc_"), disc, cup, row.point("fovea_"), side, row.number("confidence"))  # type: ignore[arg-type]
-
-
-def _contours(path: Path, size: tuple[int, int]) -> tuple[Contour | None, Contour | None]:
-    """The disc is everything above 0. A mask without any rim is a plain one of 0 and 255, and has no cup."""
-    mask = FilePhotograph(path)
-    if mask.size != size:
-        raise InputError(f"{path}: the mask is {mask.size[0]} x {mask.size[1]}, its photograph {size[0]} x {size[1]}")
-    labels = cv2.cvtColor(mask.decode().pixels, cv2.COLOR_RGB2GRAY)
-    return shapes.outline(labels > 0), shapes.outline(labels == CUP) if (labels == RIM).any() else None

@@ -1,7 +1,7 @@
-"""From a listing of files to a Dataset: the one place where labels are read and held against their photographs."""
+"""Turn a listing of files into a Dataset. This is where masks are read, and labels checked against photographs."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,25 +12,30 @@ from odexp.core.sharing import shared
 from odexp.datasets.files import SplitName, note
 from odexp.datasets.sample import Dataset, Labels, Sample
 from odexp.imaging.field import DISC_RADIUS, find_field
-from odexp.imaging.masks import Range, read_mask
+from odexp.imaging.masks import Range, read_outlines
 from odexp.imaging.photograph import FilePhotograph, Photograph
 from odexp.imaging.shapes import Contour, Point
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class ListedSample:
     """What a loader knows of one photograph without opening it. An outline or a mask outranks a centre."""
 
     image: Path
     mask: Path | None = None
     cup_mask: Path | None = None
     outline: Contour | None = None
+    cup_outline: Contour | None = None
     experts: tuple[Contour, ...] = ()
+    drawn_size: tuple[int, int] | None = None
+    """The size of the picture that the outlines were drawn on, where that is known."""
     centre: Point | None = None
     radius: float | None = None
     fovea: Point | None = None
+    fovea_is_drawn: bool = False
+    """True if the fovea was marked on the same picture as the outlines, and not given in a table."""
     patient: str | None = None
-    """Starts with something peculiar to the dataset, so that two datasets' patients never collide."""
+    """This starts with something peculiar to the dataset, so that two datasets' patients never collide."""
     split: SplitName | None = None
     fold: str | None = None
     origin: str = ""
@@ -49,68 +54,99 @@ class MaskSettings:
 
 
 def assemble(
-    name: str, entries: Sequence[Entry], masks: MaskSettings | None = None, n_folds: int = 10, notes: Iterable[str] = ()
+    name: str,
+    listing: Sequence[ListedSample],
+    masks: MaskSettings | None = None,
+    n_folds: int = 10,
+    notes: Iterable[str] = (),
 ) -> Dataset:
-    """Entries with no label or a blank mask are left out, and named in the notes. Faulty ones are refused together."""
+    """Read the listed labels. Photographs with none are left out and noted, and faulty ones are refused together."""
 
-    def attempt(entry: Entry) -> Sample | InputError | None:
+    def attempt(listed: ListedSample) -> Sample | InputError | None:
         try:
-            return _sample(entry, masks or MaskSettings())
+            return _sample(listed, masks or MaskSettings())
         except InputError as error:
             return error
 
-    results = thread_map(attempt, entries)
+    results = thread_map(attempt, listing)
     if faults := [str(result) for result in results if isinstance(result, InputError)]:
-        rest = [f"... and {len(faults) - 5} more of the {len(entries)} photographs"] if len(faults) > 5 else []
-        raise InputError("\n".join(faults[:5] + rest))
-    left_out = [entry for entry, result in zip(entries, results, strict=True) if result is None]
+        if len(faults) > 5:
+            faults[5:] = [f"... and {len(faults) - 5} more of the {len(listing)} photographs"]
+        raise InputError("\n".join(faults))
+    left_out = [listed for listed, result in zip(listing, results, strict=True) if result is None]
     notes = (
-        *note("Left out, with no label", [entry.image for entry in left_out if not entry.mask]),
-        *note("Left out, with an empty mask and so no disc", [entry.mask for entry in left_out if entry.mask]),
+        *note("Left out, with no label", [listed.image for listed in left_out if not listed.mask]),
+        *note("Left out, with an empty mask and so no disc", [listed.mask for listed in left_out if listed.mask]),
         *notes,
     )
     samples = tuple(result for result in results if isinstance(result, Sample))
     if not samples:
-        place = f" in {entries[0].image.parent}" if entries else ""
+        place = f" in {listing[0].image.parent}" if listing else ""
         raise InputError("\n".join([f"{name}: no photograph{place} has a labelled disc", *notes]))
     return Dataset(name, samples, n_folds=n_folds, notes=notes)
 
 
-def _sample(entry: Entry, masks: MaskSettings) -> Sample | None:
-    photograph = FilePhotograph(entry.image)
-    for what, points in (("centre", entry.centre), ("fovea", entry.fovea), ("outline", entry.outline)):
+def _sample(listed: ListedSample, masks: MaskSettings) -> Sample | None:
+    photograph = FilePhotograph(listed.image)
+    if listed.drawn_size is not None:
+        listed = _stretched(listed, _scale(listed.drawn_size, photograph, masks, listed.origin, "labelled picture"))
+    for what, points in (("centre", listed.centre), ("fovea", listed.fovea), ("outline", listed.outline)):
         if points is not None:
-            _require_inside(np.reshape(points, (-1, 2)).mean(axis=0), what, photograph, entry.origin)
-    disc, cup = entry.outline, None
-    if entry.mask:
-        disc, cup = _outlines(entry.mask, photograph, masks)
-        if entry.cup_mask:
-            cup, inner = _outlines(entry.cup_mask, photograph, masks)
+            _require_inside(np.reshape(points, (-1, 2)).mean(axis=0), what, photograph, listed.origin)
+    disc, cup = listed.outline, listed.cup_outline
+    if listed.mask:
+        disc, cup = _mask_outlines(listed.mask, photograph, masks)
+        if listed.cup_mask:
+            cup, inner = _mask_outlines(listed.cup_mask, photograph, masks)
             if inner is not None:
-                raise InputError(f"{entry.cup_mask}: a cup's own mask has one region, but this has two")
+                raise InputError(f"{listed.cup_mask}: a cup's own mask has one region, but this has two")
     if disc is not None:
-        labels = Labels.from_outline(disc, cup, entry.fovea, entry.experts)
-    elif entry.centre is not None:
-        if entry.radius is not None and not 1 < entry.radius < max(photograph.size) / 2:
-            raise InputError(f"{entry.origin}: a radius of {entry.radius:g} is not a disc's, in pixels")
-        labels = Labels(entry.centre, entry.radius or _typical_radius(photograph), fovea=entry.fovea)
+        labels = Labels.from_outline(disc, cup, listed.fovea, listed.experts)
+    elif listed.centre is not None:
+        if listed.radius is not None and not 1 < listed.radius < max(photograph.size) / 2:
+            raise InputError(f"{listed.origin}: a radius of {listed.radius:g} is not a disc's, in pixels")
+        labels = Labels(listed.centre, listed.radius or _typical_radius(photograph), fovea=listed.fovea)
     else:
         return None
-    return Sample(photograph, labels, entry.patient, entry.split, entry.fold)
+    return Sample(photograph, labels, listed.patient, listed.split, listed.fold)
 
 
-def _outlines(path: Path, photograph: Photograph, settings: MaskSettings) -> tuple[Contour | None, Contour | None]:
-    mask = read_mask(path, settings.disc_range, settings.cup_range)
-    if mask.size == photograph.size:
-        return mask.disc, mask.cup
-    sizes = "{}: the mask is {} x {}, but {} is {} x {}".format(path, *mask.size, photograph.name, *photograph.size)
-    if mask.size == photograph.size[::-1]:
-        raise InputError(f"{sizes} as displayed, after any EXIF rotation. Turn the mask the same way")
-    if not settings.resize:
-        raise InputError(f"{sizes}. If it shows the whole photograph, set dataset.resize_masks=true")
-    scale = np.divide(photograph.size, mask.size)
-    disc, cup = (None if line is None else (line + 0.5) * scale - 0.5 for line in (mask.disc, mask.cup))
-    return disc, cup
+def _mask_outlines(path: Path, photograph: Photograph, settings: MaskSettings) -> tuple[Contour | None, Contour | None]:
+    mask = read_outlines(path, settings.disc_range, settings.cup_range)
+    scale = _scale(mask.size, photograph, settings, str(path), "mask")
+    return _scaled(mask.disc, scale), _scaled(mask.cup, scale)
+
+
+def _scale(size: tuple[int, int], photograph: Photograph, settings: MaskSettings, origin: str, what: str) -> Point:
+    """Return the factors that stretch labels of this size over the photograph, if the user allows that."""
+    (width, height), (full_width, full_height) = size, photograph.size
+    if size != photograph.size:
+        sizes = f"{origin}: the {what} is {width} x {height}, but {photograph.name} is {full_width} x {full_height}"
+        if size == photograph.size[::-1]:
+            raise InputError(f"{sizes} as displayed, after any EXIF rotation. Turn the {what} the same way")
+        if not settings.resize:
+            raise InputError(f"{sizes}. If it shows the whole photograph, set dataset.resize_masks=true")
+    return full_width / width, full_height / height
+
+
+def _scaled(points: Contour | None, scale: Point) -> Contour | None:
+    return points if points is None or scale == (1, 1) else (points + 0.5) * scale - 0.5
+
+
+def _stretched(listed: ListedSample, scale: Point) -> ListedSample:
+    def moved(point: Point | None) -> Point | None:
+        if point is None or scale == (1, 1):
+            return point
+        return (point[0] + 0.5) * scale[0] - 0.5, (point[1] + 0.5) * scale[1] - 0.5
+
+    return replace(
+        listed,
+        outline=_scaled(listed.outline, scale),
+        cup_outline=_scaled(listed.cup_outline, scale),
+        centre=moved(listed.centre),
+        radius=listed.radius and listed.radius * (scale[0] + scale[1]) / 2,
+        fovea=moved(listed.fovea) if listed.fovea_is_drawn else listed.fovea,
+    )
 
 
 def _require_inside(point: np.ndarray, what: str, photograph: Photograph, origin: str) -> None:

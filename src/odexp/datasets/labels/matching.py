@@ -1,11 +1,14 @@
-"""Telling photographs from masks in a user's folder, and finding which belong together."""
+"""Tell photographs from masks in a user's folder, and find the photograph that each label file is named after."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from odexp.core.errors import InputError
 from odexp.datasets.files import SPLIT_NAMES, folded, words
+from odexp.imaging.masks import MASK_SUFFIXES
 
 _PHOTOGRAPH_WORDS = {"image", "images", "img", "imgs", "photo", "photos", "photographs", "fundus", "original"}
 _MASK_WORDS = {"mask", "masks", "label", "labels", "gt", "gts", "seg", "segs", "segmentation", "segmentations"}
@@ -14,6 +17,11 @@ _DISC_WORDS = {"disc", "discs", "disk", "od", "optic"}
 _CUP_WORDS = {"cup", "cups", "oc"}
 _PART_WORDS = _DISC_WORDS | _CUP_WORDS
 _ROLE_WORDS = _PHOTOGRAPH_WORDS | _MASK_WORDS | _PART_WORDS
+_OUTLINE_WORDS = {"contour", "contours", "outline", "outlines", "boundary", "points", "json", "geojson", "labelme"}
+_EXPERT = re.compile(r"[-_ ](?:exp|expert|grader|rater|annotator)[-_ ]?(\d+)", re.IGNORECASE)
+
+Folder = tuple[str, ...]
+"""The words of a folder's name that are not about its role."""
 
 
 def _without(name: str, dropped: Collection[str]) -> tuple[str, ...]:
@@ -24,20 +32,22 @@ def _folders(file: Path, root: Path) -> tuple[str, ...]:
     return file.relative_to(root).parent.parts if file.is_relative_to(root) else ()
 
 
-def _places(files: Sequence[Path], root: Path) -> dict[Path, set[tuple[str, ...]]]:
-    """The folders that say which photograph a file is about: a split, or any that not all the files share."""
+def _places(files: Sequence[Path], root: Path) -> dict[Path, frozenset[Folder]]:
+    """Return the folders that say which photograph a file is about: a split, or any that not all the files share."""
+    idle_words = _ROLE_WORDS - {"od"} | _OUTLINE_WORDS | {"set"}
 
-    def plain(folder: str) -> tuple[str, ...]:
-        return tuple(SPLIT_NAMES.get(word, word) for word in _without(folder, _ROLE_WORDS - {"od"} | {"set"}))
+    @cache
+    def plain(folder: str) -> Folder:
+        return tuple(SPLIT_NAMES.get(word, word) for word in _without(folder, idle_words))
 
-    places = {file: {plain(folder) for folder in _folders(file, root)} - {()} for file in files}
-    common = set.intersection(*places.values()) if places else set()
+    places = {file: frozenset(map(plain, _folders(file, root))) - {()} for file in files}
+    common = frozenset.intersection(*places.values()) if places else frozenset()
     idle = {folder for folder in common if not SPLIT_NAMES.keys() & folder}
     return {file: place - idle for file, place in places.items()}
 
 
 def separate_masks(files: Sequence[Path], root: Path) -> tuple[list[Path], list[Path]]:
-    """The photographs and the masks, going by the names of the files and of the folders below `root`."""
+    """Return the photographs and the masks, going by the names of the files and of the folders below `root`."""
     stems = {tuple(words(file.stem)) for file in files}
 
     def is_mask(file: Path) -> bool:
@@ -59,34 +69,71 @@ def separate_masks(files: Sequence[Path], root: Path) -> tuple[list[Path], list[
 def match_masks(
     photographs: Sequence[Path], masks: Sequence[Path], root: Path, mask_root: Path
 ) -> tuple[dict[Path, Path], dict[Path, Path]]:
-    """Each photograph's disc mask and its cup mask. Where stems repeat, the folders decide."""
-    keys = (
-        lambda stem: folded(stem),
-        lambda stem: _without(stem, _PHOTOGRAPH_WORDS | _MASK_WORDS),
-    )
-    by_key = defaultdict(list)
-    for photograph in photographs:
-        for key in keys:
-            by_key[key(photograph.stem)].append(photograph)
-
-    places, mask_places = _places(photographs, root), _places(masks, mask_root)
+    """Return each photograph's disc mask, and each photograph's cup mask."""
     discs: dict[Path, Path] = {}
     cups: dict[Path, Path] = {}
-    for mask in masks:
-        tries = [key(mask.stem) for key in keys]
-        tries += [_without(mask.stem, _ROLE_WORDS - {"od"}), _without(mask.stem, _ROLE_WORDS)]
-        own, namesakes = mask_places[mask], next((by_key[key] for key in tries if key in by_key), [])
-        fitting = [file for file in namesakes if places[file] == own]
-        fitting = fitting or [file for file in namesakes if places[file] <= own or own <= places[file]]
-        if len(fitting) > 1:
-            raise InputError(
-                f"{mask} could belong to {fitting[0]} or to {fitting[1]}. Pair them in a table of image and mask"
-            )
-        if fitting:
-            added = set(words(mask.stem)) - set(words(fitting[0].stem))
-            names = (added, *(set(words(folder)) for folder in reversed(_folders(mask, mask_root))))
-            parts = next((named & _PART_WORDS - {"optic"} for named in names if named & _PART_WORDS), set())
-            other = (cups if parts and parts <= _CUP_WORDS else discs).setdefault(fitting[0], mask)
-            if other != mask:
-                raise InputError(f"{fitting[0]} has two masks, {other} and {mask}. Choose a folder with dataset.masks=")
+    for mask, photograph in match_files(photographs, masks, root, mask_root).items():
+        found = cups if marks_cup(mask, photograph, mask_root) else discs
+        other = found.setdefault(photograph, mask)
+        if other != mask:
+            raise InputError(f"{photograph} has two masks, {other} and {mask}. Choose a folder with dataset.masks=")
     return discs, cups
+
+
+def match_files(
+    photographs: Sequence[Path], files: Sequence[Path], root: Path, label_root: Path, must_be_clear: bool = True
+) -> dict[Path, Path]:
+    """Return the photograph that each label file is named after. Where stems repeat, the folders decide.
+
+    A file that fits two photographs is refused if `must_be_clear`, and is otherwise left out.
+    """
+    places, label_places = _places(photographs, root), _places(files, label_root)
+    by_key: dict[object, dict[frozenset[Folder], list[Path]]] = defaultdict(lambda: defaultdict(list))
+    for photograph in photographs:
+        stem = photograph.stem
+        for key in {folded(stem), folded(photograph.name), _without(stem, _PHOTOGRAPH_WORDS | _MASK_WORDS)}:
+            by_key[key][places[photograph]].append(photograph)
+
+    matches = {}
+    for file in files:
+        own = label_places[file]
+        namesakes = next((by_key[key] for key in _keys(file) if key in by_key), {})
+        fitting = namesakes.get(own) or [
+            photograph for place, some in namesakes.items() if place <= own or own <= place for photograph in some
+        ]
+        if len(fitting) > 1:
+            fitting = [photograph for photograph in fitting if photograph.parent.name == file.parent.name] or fitting
+        if len(fitting) > 1 and must_be_clear:
+            raise InputError(
+                f"{file} could belong to {fitting[0]} or to {fitting[1]}. Pair them in a table of image and mask"
+            )
+        if len(fitting) == 1:
+            matches[file] = fitting[0]
+    return matches
+
+
+def marks_cup(file: Path, photograph: Path, label_root: Path) -> bool:
+    """Say whether a label file's name, or else the nearest folder that names a part, says that it is a cup's."""
+    added = set(words(file.stem)) - set(words(photograph.stem))
+    for named in (added, *(set(words(folder)) for folder in reversed(_folders(file, label_root)))):
+        if named & _PART_WORDS:
+            parts = named & _PART_WORDS - {"optic"}
+            return bool(parts) and parts <= _CUP_WORDS
+    return False
+
+
+def expert_number(file: Path) -> int:
+    """Return the number in a name such as a_disc_exp2.txt, or 0."""
+    found = _EXPERT.search(file.stem)
+    return int(found[1]) if found else 0
+
+
+def _keys(file: Path) -> Iterator[object]:
+    """Yield the forms of a label file's name that may equal a photograph's, from the strictest on."""
+    yield folded(file.stem)
+    stem = file.stem if file.suffix.lower() in MASK_SUFFIXES else _EXPERT.sub("", file.stem)
+    yield _without(stem, _PHOTOGRAPH_WORDS | _MASK_WORDS)
+    yield _without(stem, _ROLE_WORDS - {"od"})
+    yield _without(stem, _ROLE_WORDS)
+    yield _without(stem, _ROLE_WORDS - {"od"} | _OUTLINE_WORDS)
+    yield _without(stem, _ROLE_WORDS | _OUTLINE_WORDS)

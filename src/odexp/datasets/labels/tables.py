@@ -33,6 +33,10 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d?[.,]\d{3}")  # No pixel posit
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
+class NotPoints(InputError):
+    """A text file holds something other than a list of points."""
+
+
 @dataclass(frozen=True)
 class Column:
     """A column that a table may have."""
@@ -210,7 +214,7 @@ def read_points(path: Path) -> np.ndarray:
         if lines and len(lines[0][1]) == 2:
             break
     else:
-        raise InputError(f"{path}: expected two numbers a line, x then y, such as 286.8 , 244.6")
+        raise NotPoints(f"{path}: expected two numbers a line, x then y, such as 286.8 , 244.6 (YOLO is not read)")
     decimal_mark = _decimal_mark(cell for _, cells in lines for cell in cells)
     points = []
     for line, cells in lines:

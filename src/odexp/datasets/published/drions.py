@@ -9,7 +9,7 @@ from pathlib import Path
 
 from odexp.core.errors import InputError
 from odexp.datasets.files import files_in
-from odexp.datasets.labels.assembly import Entry, assemble
+from odexp.datasets.labels.assembly import ListedSample, assemble
 from odexp.datasets.labels.tables import read_points
 from odexp.datasets.published.publication import Publication
 from odexp.datasets.sample import Dataset
@@ -30,7 +30,7 @@ def load(path: Path) -> Dataset:
     """The truth is the first expert's outline, as in Fan et al."""
     root = PUBLICATION.find(path, "experts_an*")
     files = {file.stem.lower(): file for file in files_in(root, "experts_an*", [".txt"])}
-    entries = []
+    listing = []
     for image in files_in(root, "images"):
         number = image.stem.rpartition("_")[2]
         names = [f"anotExpert{expert}_{number}" for expert in (1, 2)]
@@ -39,11 +39,11 @@ def load(path: Path) -> Dataset:
             raise InputError(f"{found[0]} is the only outline of {image.name}; expected {' and '.join(names)}")
         experts = tuple(map(_contour, found))
         patient = next((f"drions/{pair}" for pair in _SAME_EYE if number in pair.split()), None)
-        entry = Entry(image, experts=experts, patient=patient)
-        entries.append(replace(entry, outline=experts[0], origin=str(found[0])) if found else entry)
-    if not entries:
+        listed = ListedSample(image, experts=experts, patient=patient)
+        listing.append(replace(listed, outline=experts[0], origin=str(found[0])) if found else listed)
+    if not listing:
         raise PUBLICATION.not_found(root)
-    return assemble("drions", entries, n_folds=10)
+    return assemble("drions", listing, n_folds=10)
 
 
 def _contour(file: Path) -> Contour:

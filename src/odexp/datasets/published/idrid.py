@@ -7,7 +7,7 @@ screening research", Data 3(3), 2018.
 from pathlib import Path
 
 from odexp.datasets.files import files_in, split_of
-from odexp.datasets.labels.assembly import Entry, assemble
+from odexp.datasets.labels.assembly import ListedSample, assemble
 from odexp.datasets.published.publication import Publication
 from odexp.datasets.sample import Dataset
 
@@ -20,6 +20,7 @@ PUBLICATION = Publication(
         "A. Segmentation/2. All Segmentation Groundtruths/a. Training Set/5. Optic Disc/IDRiD_01_OD.tif",
         "and the same under b. Testing Set",
     ),
+    ("train", "test"),
 )
 
 
@@ -29,4 +30,5 @@ def load(path: Path) -> Dataset:
     images = files_in(root, "*Original Images")
     if not (images and masks):
         raise PUBLICATION.not_found(root)
-    return assemble("idrid", [Entry(file, masks.get(f"{file.stem}_OD"), split=split_of(file, root)) for file in images])
+    listing = [ListedSample(file, masks.get(f"{file.stem}_OD"), split=split_of(file, root)) for file in images]
+    return assemble("idrid", listing, notes=PUBLICATION.missing_splits(listing))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from odexp.core.errors import InputError
 from odexp.datasets.files import SplitName, files_in, folded, note, split_named, split_of
-from odexp.datasets.labels.assembly import Entry, assemble
+from odexp.datasets.labels.assembly import ListedSample, assemble
 from odexp.datasets.labels.tables import TABLE_SUFFIXES, TableRow, X, Y, read_table
 from odexp.datasets.published import idrid
 from odexp.datasets.sample import Dataset
@@ -33,12 +33,12 @@ _DISC_RADIUS = 261 / 4288
 def load(path: Path) -> Dataset:
     root = PUBLICATION.find(path, "*Groundtruths/*Optic Disc Center*")
     discs, foveas = _rows(root, "*Optic Disc Center*"), _rows(root, "*Fovea Center*")
-    entries = []
+    listing = []
     for image in files_in(root, "*Original Images"):
         split = split_of(image, root)
         disc, fovea = (rows.pop((split, folded(image.stem)), None) for rows in (discs, foveas))
-        entries.append(
-            Entry(
+        listing.append(
+            ListedSample(
                 image,
                 centre=disc.point() if disc else None,
                 radius=_DISC_RADIUS * FilePhotograph(image).size[0],
@@ -47,14 +47,14 @@ def load(path: Path) -> Dataset:
                 origin=" and ".join(row.where for row in (disc, fovea) if row),
             )
         )
-    if not entries:
+    if not listing:
         raise PUBLICATION.not_found(root)
     notes = note("Rows with no photograph", [f"{split}/{row.image}" for (split, _), row in discs.items()])
-    return assemble("idrid_centres", entries, notes=notes)
+    return assemble("idrid_centres", listing, notes=[*notes, *PUBLICATION.missing_splits(listing)])
 
 
 def _rows(root: Path, folder: str) -> dict[tuple[SplitName | None, str], TableRow]:
-    """By split and name, since names restart in the test split."""
+    """Return the rows by split and name, since names restart in the test split."""
     rows: dict[tuple[SplitName | None, str], TableRow] = {}
     for file in files_in(root, f"*Groundtruths/{folder}", TABLE_SUFFIXES):
         split = split_named(file.stem)

@@ -8,8 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from odexp.core.errors import InputError
-from odexp.datasets.files import RelativePath, children, files_in
-from odexp.datasets.folder import list_entries
+from odexp.datasets.files import RelativePath, children, files_in, note
+from odexp.datasets.folder import list_samples
+from odexp.datasets.labels.annotation import ShapeNames
 from odexp.datasets.labels.assembly import MaskSettings, assemble
 from odexp.datasets.published.publication import Publication
 from odexp.datasets.sample import Dataset
@@ -21,7 +22,7 @@ PUBLICATION = Publication(
     ("MESSIDOR", "MESSIDOR*"),
     ("Base11/*.tif, and so on to Base34", "masks/, with a disc mask of the same stem for each (or set dataset.table=)"),
 )
-_GROUP = "Base[1-3][1-4]"
+_GROUPS = [f"Base{hospital}{part}" for hospital in "123" for part in "1234"]
 
 
 def load(
@@ -33,8 +34,8 @@ def load(
     resize_masks: bool = False,
 ) -> Dataset:
     """Labels are masks matched by stem, or a table, as for `folder`. The twelve groups are Fan et al.'s folds."""
-    root = PUBLICATION.find(path, _GROUP)
-    folds = {file: file.relative_to(root).parts[0] for file in files_in(root, _GROUP)}
+    root, holders = PUBLICATION.find(path, *_GROUPS), PUBLICATION.find_each(path, *_GROUPS)
+    folds = {file: file.relative_to(at).parts[0] for group, at in holders.items() for file in files_in(at, group)}
     if not folds:
         raise PUBLICATION.not_found(root)
     masks = masks or next((folder.name for folder in children(root, "masks")), None)
@@ -43,6 +44,7 @@ def load(
             f"{root} has MESSIDOR's photographs, which come with no disc labels. Put masks of the same stems in "
             f"{root / 'masks'}, or set dataset.masks= to their folder, or dataset.table= to a table of image, x and y"
         )
-    entries, notes = list_entries(root, list(folds), [], masks, table)
-    entries = [replace(entry, fold=folds.get(entry.image)) for entry in entries]
-    return assemble("messidor", entries, MaskSettings(disc_range, cup_range, resize_masks), n_folds=12, notes=notes)
+    listing, notes = list_samples(root, list(folds), [], masks, table, ShapeNames())
+    notes += note("Groups that were not found", [group for group in _GROUPS if group not in holders], limit=12)
+    listing = [replace(listed, fold=folds.get(listed.image)) for listed in listing]
+    return assemble("messidor", listing, MaskSettings(disc_range, cup_range, resize_masks), n_folds=12, notes=notes)

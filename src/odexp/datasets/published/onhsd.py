@@ -10,7 +10,7 @@ import numpy as np
 
 from odexp.core.errors import InputError
 from odexp.datasets.files import files_in
-from odexp.datasets.labels.assembly import Entry, assemble
+from odexp.datasets.labels.assembly import ListedSample, assemble
 from odexp.datasets.published.publication import Publication
 from odexp.datasets.sample import Dataset
 from odexp.imaging.shapes import Contour
@@ -33,21 +33,21 @@ def load(path: Path) -> Dataset:
     images = files_in(root, "Images")
     if not (images and files):
         raise PUBLICATION.not_found(root)
-    return assemble("onhsd", [_entry(image, files) for image in images], n_folds=9)
+    return assemble("onhsd", [_listed(image, files) for image in images], n_folds=9)
 
 
-def _entry(image: Path, files: dict[str, Path]) -> Entry:
+def _listed(image: Path, files: dict[str, Path]) -> ListedSample:
     centre_file, *edge_files = (files.get(f"{image.stem.lower()}_{ending}") for ending in ("c", *_CLINICIANS))
     edges = [_variable(file, "ONHEdge", len(_SPOKES)) for file in edge_files if file]
     edges = [radii for radii in edges if np.count_nonzero(radii) >= 3]
     if not (centre_file and edges):
-        return Entry(image)
+        return ListedSample(image)
     centre = _variable(centre_file, "ONHCentre", 2) - 1  # MATLAB counts from 1
 
     def contour(radii: np.ndarray) -> Contour:
         return (centre + radii[:, None] * _SPOKES)[radii > 0]  # 0 is a spoke left unmarked
 
-    return Entry(
+    return ListedSample(
         image,
         outline=contour(np.sum(edges, axis=0) / np.maximum(np.count_nonzero(edges, axis=0), 1)),
         experts=tuple(map(contour, edges)) if len(edges) > 1 else (),

@@ -7,7 +7,7 @@ methods for glaucoma assessment from fundus photographs", Medical Image Analysis
 from pathlib import Path
 
 from odexp.datasets.files import files_in, split_of, words
-from odexp.datasets.labels.assembly import Entry, MaskSettings, assemble
+from odexp.datasets.labels.assembly import ListedSample, MaskSettings, assemble
 from odexp.datasets.published.publication import Publication
 from odexp.datasets.sample import Dataset
 
@@ -20,18 +20,20 @@ PUBLICATION = Publication(
         "REFUGE-Validation400/V0001.jpg and REFUGE-Validation400-GT/Disc_Cup_Masks/V0001.bmp",
         "Test400/T0001.jpg and REFUGE-Test-GT/Disc_Cup_Masks/G/T0001.bmp",
     ),
+    ("train", "validation", "test"),
 )
+_LANDMARKS = ("Annotation-Training400", "REFUGE-Val*-GT", "REFUGE-Test*-GT", "masks/[gn][0-9][0-9][0-9][0-9].*")
 _BLACK_CUP_IN_GREY_RIM = MaskSettings(disc_range=(0, 191), cup_range=(0, 63))
 
 
 def load(path: Path) -> Dataset:
-    """Also reads training photographs cropped around the disc, in images/ and masks/."""
-    root = PUBLICATION.find(path, "Annotation-Training400", "REFUGE-*-GT", "masks/[gn][0-9][0-9][0-9][0-9].*")
+    """Load the published layout, or training photographs that are cropped around the disc, in images/ and masks/."""
+    root = PUBLICATION.find(path, *_LANDMARKS)
     folders = {file: set(words(str(file.relative_to(root).parent))) for file in files_in(root)}
     masks = {file.stem: file for file, named in folders.items() if "masks" in named}
     # The label folders also hold illustrations, named as the photographs are.
     images = [file for file, named in folders.items() if not named & {"masks", "annotation", "gt"}]
     if not (images and masks):
         raise PUBLICATION.not_found(root)
-    entries = [Entry(file, masks.get(file.stem), split=split_of(file, root) or "train") for file in images]
-    return assemble("refuge", entries, _BLACK_CUP_IN_GREY_RIM)
+    listing = [ListedSample(file, masks.get(file.stem), split=split_of(file, root) or "train") for file in images]
+    return assemble("refuge", listing, _BLACK_CUP_IN_GREY_RIM, notes=PUBLICATION.missing_splits(listing))
