@@ -26,6 +26,10 @@ def restyle(rgb: np.ndarray, rng: Generator) -> np.ndarray:
     tones *= np.exp(strength * (rng.normal(0, 0.2) + rng.normal(0, 0.15, 3)))
     if rng.random() < 0.25 * strength:
         tones[:, 0] *= rng.uniform(1.1, 1.8)  # film and flash often saturate the red channel
+    if rng.random() < 0.06 * strength:
+        tones[:, 2] *= rng.uniform(0, 0.3)  # scanning lasers and some flashes record almost no blue
+    if rng.random() < 0.15 * strength:
+        tones *= rng.uniform(0.2, 0.6)
     curves = (255 * tones).clip(0, 255).astype(np.uint8)[:, None]
     image = cv2.LUT(cv2.convertScaleAbs(np.maximum(image, 0), alpha=255 / 1.5), curves)
 
@@ -40,8 +44,14 @@ def restyle(rgb: np.ndarray, rng: Generator) -> np.ndarray:
         grain = rng.uniform(0.5, 5) * smooth_noise(rng, side, side // int(rng.integers(1, 3)), 3)
         image = cv2.add(image, grain, dtype=cv2.CV_8U)
     if rng.random() < 0.15 * strength:
-        image = cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))])[1], 1)
+        image = as_jpeg(image, int(rng.integers(50, 95)))
     return image
+
+
+def as_jpeg(rgb: np.ndarray, quality: int) -> np.ndarray:
+    """Return the picture as it comes back from a JPEG file."""
+    encoded = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB)
 
 
 def _glare(rng: Generator, side: int) -> np.ndarray:

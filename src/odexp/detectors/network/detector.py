@@ -1,146 +1,250 @@
 """The network as a detector like any other."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
-from typing import Annotated, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from annotated_types import Ge, Le, Len
+from annotated_types import Ge, Le, Len, Lt
 
-from odexp.core.errors import NotInstalled
-from odexp.core.estimator import Count, Positive, Seed
+from odexp.core import storage
+from odexp.core.errors import NotInstalled, SettingError
+from odexp.core.estimator import Count, Positive, Seed, Upgrades
 from odexp.datasets.sample import Sample
-from odexp.detectors.base import Detector
+from odexp.detectors.base import Detector, ModelSource
 from odexp.detectors.detection import Detection
-from odexp.detectors.network import inference, inputs
-from odexp.detectors.network.inference import Outline, Spot
+from odexp.detectors.network import grading, inference
+from odexp.detectors.network.inference import Spot
 from odexp.detectors.network.inputs import FieldMap
+from odexp.detectors.network.search import Search, Sighting
+from odexp.detectors.network.shipped import shipped_model
 from odexp.imaging import shapes
-from odexp.imaging.field import find_field
-from odexp.imaging.frames import View
-from odexp.imaging.photograph import Photograph
 
 Widths = Annotated[Sequence[Annotated[int, Ge(4)]], Len(3, 5)]
+Probability = Annotated[float, Ge(0), Le(1)]
 
-_DECODED_WIDTH = 800
-"""Enough pixels across a photograph for a typical disc's crop; a smaller disc is decoded again."""
-_WELL_PLACED = 0.1
-"""A crop whose centre and radius were right to this fraction of the radius gains nothing from a second look."""
+_ARCHITECTURE = ("finder_widths", "outliner_widths", "encoder", "other_schools")
+
+
+def _upgrade_from_0_1(state: dict[str, Any]) -> None:
+    """Keep an older model's answers. With no architecture it looks once, and with no error scale it grades nothing."""
+    for name in ("start_from", "encoder", "other_schools", "calibration_fraction", "min_clarity", "min_confidence"):
+        state.setdefault(name, getattr(Network, name))
+    state.setdefault("both_views", True)
+    if "finder_" in state:
+        for name in ("outliner_", "architecture_", "error_scale_"):
+            state.setdefault(name, None)
 
 
 @dataclass(kw_only=True, eq=False)
 class Network(Detector):
-    """A finder looks at the whole field for disc and fovea; an outliner then looks at the disc's crop.
+    """Two networks: a finder looks at the whole field for disc and fovea, and an outliner at the disc's crop.
 
     It learns what its training samples have labels for, and gives no outline, cup or fovea if none had one.
+
+    Parameters
+    ----------
+    start_from : str or None
+        "shipped", or the file of a trained network, to fine-tune. That model's widths, encoder and schools then
+        replace those given here. Its finder is trained further only if the samples have fovea labels or it misses
+        one of their discs.
+    finder_steps, outliner_steps : int
+        The number of batches that each network is trained on. With no outliner steps there is no outliner.
+    finder_widths, outliner_widths : sequence of int
+        The channels at each level of the U-Nets.
+    encoder : str or None
+        A ResNet-18 for the outliner to start from, in place of `outliner_widths`: its name on Hugging Face, such as
+        "timm/resnet18.a1_in1k", or its safetensors file.
+    other_schools : sequence of str
+        The members of a mixture whose experts draw cups differently. Their cups are learnt apart from the one that
+        the network answers with.
+    calibration_fraction : float
+        The share of the photographs with cups that is kept from the outliner, to measure its error on. If that is
+        fewer than 20, none are kept, and the calibration is that of `start_from`. Without any, there is no interval
+        and no disc is called ungradable.
+    batch_size, learning_rate, weight_decay : int, float, float
+        The optimiser's settings. Weights that were trained before move at 0.15 of the rate.
+    boundary_weight : float
+        The weight of the loss that charges each wrong pixel by its distance from the true edge.
+    min_presence : float
+        Below this probability of a disc, the answer is that there is none.
+    min_clarity, min_confidence : float
+        A disc is ungradable if less than this share of its detail seems to be preserved, or if its ratio is less
+        likely than this to lie within 0.1 of an expert's.
+    both_views : bool
+        Whether the outliner averages over the crop and its mirror image, which takes twice as long.
+    bfloat16 : bool
+        Whether to train in 16 bits. That is faster where the processor has them, and far slower where it has not.
+    device : {"cpu", "cuda", "mps"}
+        Where to train.
+    threads : int
+        PyTorch's threads. More are quicker, but change the rounding and so the result.
+    random_state : int
+        The seed of the first weights, the examples and the calibration's share.
+
+    Examples
+    --------
+    >>> tuned = Network(start_from="shipped").fit(samples)  # doctest: +SKIP
+    >>> tuned.predict(["eye.jpg"])[0].vcdr_interval  # doctest: +SKIP
     """
 
+    start_from: ModelSource | None = None
     finder_steps: Count = 300
     outliner_steps: Annotated[int, Ge(0)] = 300
     finder_widths: Widths = (16, 32, 48, 64, 96)
     outliner_widths: Widths = (16, 48, 64, 96, 128)
+    encoder: str | None = None
+    other_schools: Sequence[str] = ()
+    calibration_fraction: Annotated[float, Ge(0), Lt(1)] = 0.1
     batch_size: Annotated[int, Ge(2)] = 16
     learning_rate: Positive = 0.006
     weight_decay: Annotated[float, Ge(0)] = 0.1
     boundary_weight: Annotated[float, Ge(0)] = 0.5
-    min_presence: Annotated[float, Ge(0), Le(1)] = 0.5
+    min_presence: Probability = 0.5
+    min_clarity: Probability = 0.7
+    min_confidence: Probability = 0.7
+    both_views: bool = True
     bfloat16: bool = False
     device: Literal["cpu", "cuda", "mps"] = "cpu"
     threads: Count = 1
     random_state: Seed = 0
 
+    upgrades: ClassVar[Upgrades] = {"0.2": _upgrade_from_0_1}
+    fitted_attributes = ("finds_", "finder_", "outliner_", "architecture_", "error_scale_")
+
     def check(self) -> None:
-        if not (find_spec("torch") and find_spec("onnx")):
-            raise NotInstalled('Training the network needs PyTorch. In a clone of odexp: pip install ".[train]"')
+        needed = ["torch", "onnx"]
+        if self.encoder and not self.start_from:
+            needed += ["huggingface_hub", "safetensors"]
+        if missing := [name for name in needed if not find_spec(name)]:
+            names = ", ".join(missing).replace("torch", "PyTorch")
+            raise NotInstalled(f'Training the network needs {names}. In a clone of odexp: pip install ".[train]"')
 
     @property
     def finds(self) -> tuple[str, ...]:  # type: ignore[override]
         return self.finds_
 
     def fit(self, samples: Sequence[Sample]) -> Self:
-        self.check()
-        from odexp.detectors.network.training import Recipe, train_finder, train_outliner
+        from odexp.detectors.network.calibration import error_scale, set_aside
+        from odexp.detectors.network.loop import Recipe
+        from odexp.detectors.network.training import train_finder, train_outliner
 
+        start = self._starting_model()
+        labelled = {part for part in ("disc", "cup", "fovea") for s in samples if getattr(s.truth, part) is not None}
         learnable = ("disc", "cup", "fovea") if self.outliner_steps else ("fovea",)
-        self.finds_ = tuple(part for part in learnable if any(getattr(s.truth, part) is not None for s in samples))
-        optimiser = (self.batch_size, self.learning_rate, self.weight_decay)
-        common = (*optimiser, self.bfloat16, self.device, self.threads, self.random_state)
-        self.finder_, loss = train_finder(samples, Recipe(self.finder_steps, tuple(self.finder_widths), *common))
-        self.curves_: dict[str, float | list[float]] = {"finder_loss": loss}
-        if "disc" in self.finds_:
-            recipe = Recipe(self.outliner_steps, tuple(self.outliner_widths), *common)
-            self.outliner_, self.curves_["outliner_loss"] = train_outliner(samples, recipe, self.boundary_weight)
+        finds = tuple(part for part in learnable if part in labelled or (start and part in start.finds_))
+        built = (start and start.architecture_) or {name: getattr(self, name) for name in _ARCHITECTURE}
+        optimiser = self.batch_size, self.learning_rate, self.weight_decay
+        recipe = Recipe(self.finder_steps, *optimiser, self.bfloat16, self.device, self.threads, self.random_state)
+        curves: dict[str, float | list[float]] = {}
+
+        # Training a finder that already does its job on a few photographs would only make it forget.
+        if start and "fovea" not in labelled and start._finds_every_disc(samples):
+            finder = start.finder_
+        else:
+            finder, curves["finder_loss"] = train_finder(
+                samples, recipe, built["finder_widths"], start.finder_ if start else None
+            )
+        outliner, scale = (start.outliner_, start.error_scale_) if start and "disc" in start.finds_ else (None, None)
+        if "disc" in finds and "disc" in labelled:
+            training, held_out = set_aside(
+                samples, self.calibration_fraction, built["other_schools"], self.random_state
+            )
+            outliner, curves["outliner_loss"] = train_outliner(
+                training,
+                replace(recipe, steps=self.outliner_steps),
+                built["outliner_widths"],
+                built["encoder"],
+                built["other_schools"],
+                self.boundary_weight,
+                outliner,
+            )
+            if held_out and (measured := error_scale(held_out, finder, outliner, self.both_views)):
+                curves["error_scale"] = scale = measured
+
+        self.finds_: tuple[str, ...] = finds
+        self.finder_: bytes = finder
+        self.outliner_: bytes | None = outliner if "disc" in finds else None
+        self.architecture_: dict[str, Any] | None = built
+        self.error_scale_: float | None = scale
+        self.curves_ = curves
         return self
 
     def training_log(self) -> dict[str, float | list[float]]:
         return self.curves_
 
     def detect(self, sample: Sample) -> Detection:
-        maps, spot, outline = self._look(sample.photograph)
-        presence = _presence(spot, outline)
-        if presence < self.min_presence:
-            return Detection()
-        disc = outline.disc if outline else None
-        centre = spot.point if disc is None else shapes.centroid(disc)
-        fovea = self._fovea(maps, spot)
-        return Detection(
-            centre=centre,
-            disc=disc,
+        search, found = self._look(sample)
+        if found.presence < self.min_presence:
+            return Detection(field_width=search.field_width)
+        outline, looks_again = found.outline, self.architecture_ is not None
+        fovea = search.fovea(found, looks_again) if "fovea" in self.finds_ else None
+        detection = Detection(
+            centre=found.centre,
+            disc=outline.disc if outline else None,
             cup=outline.cup if outline and "cup" in self.finds_ else None,
             fovea=fovea,
-            eye=_eye(centre, fovea, spot) if "fovea" in self.finds_ else None,
-            confidence=presence * (outline.expected_dice if outline else 1),
+            eye=_eye(found.centre, fovea, found.spot) if "fovea" in self.finds_ else None,
+            confidence=found.presence * (outline.expected_dice if outline else 1),
             window=outline.crop.frame if outline else None,
+            field_width=search.field_width,
         )
+        return self._graded(detection, search, found)
 
     def stages(self, sample: Sample) -> dict[str, np.ndarray]:
-        maps, _, outline = self._look(sample.photograph)
-        stages = {f"{p.name.lower()} belief": inference.belief_map(maps, p) for p in (FieldMap.DISC, FieldMap.FOVEA)}
-        if outline:
+        _, found = self._look(sample)
+        planes = FieldMap.DISC, FieldMap.FOVEA
+        stages = {f"{plane.name.lower()} belief": inference.belief_map(found.maps, plane) for plane in planes}
+        if outline := found.outline:
             stages |= {"crop": outline.crop.pixels, "disc": outline.beliefs[0], "cup": outline.beliefs[1]}
         return stages
 
-    def _look(self, photograph: Photograph) -> tuple[View, Spot, Outline | None]:
-        decoded = photograph.decode(max(photograph.size) / _DECODED_WIDTH)
-        field = find_field(decoded)
-        decoded = _fine_enough(photograph, decoded, field.frame.step * max(field.frame.size) / inputs.FIELD_SIDE)
-        maps = inference.survey(self.finder_, decoded, field)
-        best, runner_up = inference.spots(maps, FieldMap.DISC, 2)
-        if "disc" not in self.finds_ or best.belief < 0.01:
-            return maps, best, None
-        decoded = _fine_enough(photograph, decoded, inference.crop_step(best.radius))
-        rivals = [best, runner_up] if runner_up.belief > 0.05 * best.belief else [best]
-        looks = [(spot, inference.outline(self.outliner_, decoded, spot.point, spot.radius)) for spot in rivals]
-        spot, outline = max(looks, key=lambda look: _presence(*look))
-        if outline.disc is not None:
-            centre, radius = shapes.centroid(outline.disc), shapes.equivalent_radius(outline.disc)
-            if max(math.dist(centre, spot.point), abs(radius - spot.radius)) > _WELL_PLACED * radius:
-                outline = inference.outline(self.outliner_, decoded, centre, max(radius, spot.radius / 2))
-        return maps, spot, outline
+    def _look(self, sample: Sample) -> tuple[Search, Sighting]:
+        search = Search(sample.photograph, self.finder_, self.outliner_, self.both_views)
+        found = search.whole_field()
+        if self.architecture_ is not None and not found.is_sure:
+            found = search.tiles() or found
+        return search, found
 
-    def _fovea(self, maps: View, disc: Spot) -> shapes.Point | None:
-        if "fovea" not in self.finds_:
+    def _graded(self, detection: Detection, search: Search, found: Sighting) -> Detection:
+        """Add the interval and the calibrated confidence, and the cause if the disc can't be measured."""
+        quality = found.outline.quality if found.outline else None
+        if self.error_scale_ is None or quality is None or detection.disc is None:
+            return detection
+        error = self.error_scale_ * quality.error
+        confidence = found.presence * grading.chance_within_tolerance(error)
+        cause = ""
+        if second := search.second_disc(found):
+            cause = grading.two_discs(found.centre, second)
+        elif grading.is_cut_off(detection.disc, search.field):
+            cause = grading.CUT_OFF
+        elif quality.clarity < self.min_clarity:
+            cause = grading.FLAWS[quality.flaw]
+        elif confidence < self.min_confidence or detection.cup is None:
+            cause = grading.UNCLEAR_CUP
+        if cause:
+            return replace(detection, confidence=confidence, ungradable=True, message=cause)
+        ratio = shapes.vertical_ratio(detection.cup, detection.disc, search.photograph.size)
+        return replace(detection, confidence=confidence, vcdr_interval=grading.interval(ratio, error))
+
+    def _starting_model(self) -> "Network | None":
+        if self.start_from is None:
             return None
-        (spot,) = inference.spots(maps, FieldMap.FOVEA, 1)
-        in_view = inference.belief_map(maps, FieldMap.FOVEA).sum() > 0.5
-        return spot.point if in_view and math.dist(spot.point, disc.point) > 2 * disc.radius else None
+        start = shipped_model() if self.start_from == "shipped" else storage.load(Path(self.start_from).expanduser())
+        if not isinstance(start, Network) or not start.__sklearn_is_fitted__():
+            raise SettingError(f"detector.start_from={self.start_from} is not a trained network")
+        if start.architecture_ is None:
+            raise SettingError(
+                f"detector.start_from={self.start_from} was saved by odexp 0.1, in a form that can predict but can't "
+                "be trained further. Start from the shipped model, or train that one again"
+            )
+        return start
 
-
-def _fine_enough(photograph: Photograph, decoded: View, step: float) -> View:
-    """Decode again only if that adds pixels which the networks would see."""
-    return photograph.decode(step) if decoded.frame.step > max(1.5 * step, 1) else decoded
-
-
-def _presence(spot: Spot, outline: Outline | None) -> float:
-    """Both networks' odds of a disc, multiplied; neither may be so sure that the other's doubt counts for nothing."""
-    if outline is None:
-        return spot.belief
-    if outline.disc is None:
-        return 0.0
-    finder, outliner = np.clip([spot.belief, outline.present], 1e-4, 0.99)
-    return float(finder * outliner / (finder * outliner + (1 - finder) * (1 - outliner)))
+    def _finds_every_disc(self, samples: Sequence[Sample]) -> bool:
+        answers = zip(samples, self.predict(samples), strict=True)
+        return all(answer.centre is not None and sample.truth.in_disc(answer.centre) for sample, answer in answers)
 
 
 def _eye(centre: shapes.Point, fovea: shapes.Point | None, spot: Spot) -> Literal["left", "right"] | None:

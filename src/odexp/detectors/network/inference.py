@@ -1,5 +1,6 @@
-"""Running the two networks from ONNX. Each sees a picture and its mirror image, so mirroring changes no answer."""
+"""Run the two networks from ONNX, and turn their maps into places and outlines in the photograph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -8,7 +9,7 @@ import cv2
 import numpy as np
 
 from odexp.detectors.network import inputs
-from odexp.detectors.network.inputs import CropMap, FieldMap
+from odexp.detectors.network.inputs import CropMap, CropScore, FieldMap, Flaw
 from odexp.imaging import shapes
 from odexp.imaging.field import Field
 from odexp.imaging.frames import Frame, View
@@ -25,8 +26,22 @@ class Spot:
     fovea_is_right: float
 
 
+@dataclass(frozen=True)
+class Quality:
+    """What the outliner makes of a crop as a whole."""
+
+    clarity: float
+    """The share of the disc's detail that the picture seems to preserve, from 0 to 1."""
+    error: float
+    """The error that it expects in the cup-to-disc ratio, before calibration."""
+    flaw: Flaw
+    """The likeliest cause, should the clarity be low."""
+
+
 @dataclass(frozen=True, eq=False)
 class Outline:
+    """The outliner's answer for one crop, with its contours in the photograph's pixels."""
+
     disc: Contour | None
     cup: Contour | None
     present: float
@@ -34,6 +49,7 @@ class Outline:
     expected_dice: float
     crop: View
     beliefs: np.ndarray
+    quality: Quality | None = None
 
 
 @lru_cache(maxsize=4)
@@ -45,11 +61,12 @@ def _session(model: bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def _run_mirrored(model: bytes, planes: np.ndarray) -> np.ndarray:
-    """The maps for the picture and for its mirror image, the second mirrored back."""
-    maps = _session(model).run(None, {"image": np.stack([planes, planes[..., ::-1]])})[0]
-    maps[1] = maps[1, ..., ::-1]
-    return maps
+def _run(model: bytes, planes: np.ndarray, mirrored: Sequence[bool]) -> list[np.ndarray]:
+    """Return the outputs for each view of the picture. The maps of a mirrored view are mirrored back."""
+    views = np.stack([planes[..., ::-1] if flip else planes for flip in mirrored])
+    outputs: list[np.ndarray] = _session(model).run(None, {"image": views})
+    outputs[0][list(mirrored)] = outputs[0][list(mirrored)][..., ::-1]
+    return outputs
 
 
 def _sigmoid(logits: Any) -> Any:
@@ -60,19 +77,17 @@ def _cells(frame: Frame, stride: int) -> Frame:
     return Frame(frame.left, frame.top, frame.step * stride, frame.width // stride, frame.height // stride)
 
 
-def survey(finder: bytes, decoded: View, field: Field) -> View:
-    """The finder's maps over the field of view, as (rows, columns, FieldMap)."""
-    box = field.frame
-    centre = box.point_in_photograph((np.array(box.size) - 1) / 2)
-    frame = Frame.around(centre, box.step * max(box.size) / inputs.FIELD_SIDE, inputs.FIELD_SIDE)
-    inside = View(field.inside * np.uint8(255), box).resample(frame, cv2.BORDER_CONSTANT).pixels > 127
-    maps = _run_mirrored(finder, inputs.field_input(decoded.resample(frame).pixels, inside))
+def survey(finder: bytes, decoded: View, field: Field, centre: Point, width: float) -> View:
+    """Return the finder's maps of a square, as (rows, columns, FieldMap), averaged with those of its mirror image."""
+    frame = Frame.around(centre, width / inputs.FIELD_SIDE, inputs.FIELD_SIDE)
+    inside = View(field.inside * np.uint8(255), field.frame).resample(frame, cv2.BORDER_CONSTANT).pixels > 127
+    (maps,) = _run(finder, inputs.field_input(decoded.resample(frame).pixels, inside), (False, True))
     maps[1, FieldMap.FOVEA_IS_RIGHT] *= -1
     return View(maps.mean(axis=0).transpose(1, 2, 0), _cells(frame, inputs.FIELD_STRIDE))
 
 
 def belief_map(maps: View, plane: FieldMap) -> np.ndarray:
-    """Each cell's probability; what they lack of 1 is the probability of 'nowhere'."""
+    """Return each cell's probability. What their sum lacks of 1 is the probability of 'nowhere'."""
     logits = maps.pixels[..., plane].astype(np.float64)
     top = max(logits.max(), 0)
     weights = np.exp(logits - top)
@@ -80,7 +95,7 @@ def belief_map(maps: View, plane: FieldMap) -> np.ndarray:
 
 
 def spots(maps: View, plane: FieldMap, count: int) -> list[Spot]:
-    """The likeliest separate places, best first."""
+    """Return the likeliest separate places, best first."""
     belief = belief_map(maps, plane)
     cells = np.stack(np.meshgrid(*map(np.arange, maps.frame.size)), axis=-1)
     found = []
@@ -101,13 +116,20 @@ def spots(maps: View, plane: FieldMap, count: int) -> list[Spot]:
 
 
 def crop_step(radius: float) -> float:
+    """Return the side of a pixel of the outliner's crop, in the photograph's pixels."""
     return inputs.CROP_RADII * radius / inputs.CROP_SIDE
 
 
-def outline(outliner: bytes, decoded: View, centre: Point, radius: float) -> Outline:
+def outline(outliner: bytes, decoded: View, centre: Point, radius: float, mirrored: Sequence[bool]) -> Outline:
+    """Outline the disc in a crop. `mirrored` lists the views of the crop whose answers are averaged."""
     crop = decoded.resample(Frame.around(centre, crop_step(radius), inputs.CROP_SIDE), cv2.BORDER_CONSTANT)
-    maps = _run_mirrored(outliner, inputs.crop_input(crop.pixels))
-    logits, beliefs = maps.mean(axis=0), _sigmoid(maps[:, : CropMap.PRESENT]).mean(axis=0)
+    maps, *judgement = _run(outliner, inputs.crop_input(crop.pixels), mirrored)
+    logits, beliefs = maps.mean(axis=0), _sigmoid(maps[:, : len(CropMap)]).mean(axis=0)
+    if judgement:
+        scores = judgement[0].mean(axis=0)
+        present, quality = scores[CropScore.PRESENT], _quality(scores)
+    else:  # an outliner in a model file of format 1 has no scores, and tells of a disc in its last map
+        present, quality = logits[-1].mean(), None
     disc_logits = cv2.GaussianBlur(logits[CropMap.DISC], (0, 0), 0.8)
     cup_logits = np.minimum(cv2.GaussianBlur(logits[CropMap.CUP], (0, 0), 0.8), disc_logits)
     cells = _cells(crop.frame, inputs.CROP_STRIDE)
@@ -118,8 +140,17 @@ def outline(outliner: bytes, decoded: View, centre: Point, radius: float) -> Out
     return Outline(
         disc=cells.to_photograph(disc),
         cup=cells.to_photograph(cup) if cup is not None and shapes.contains(disc, shapes.centroid(cup)) else None,
-        present=float(_sigmoid(logits[CropMap.PRESENT].mean())),
+        present=float(_sigmoid(present)),
         expected_dice=float(2 * belief[mask].sum() / (belief.sum() + mask.sum())),
         crop=crop,
         beliefs=beliefs,
+        quality=quality,
+    )
+
+
+def _quality(scores: np.ndarray) -> Quality:
+    return Quality(
+        clarity=float(_sigmoid(scores[CropScore.CLARITY])),
+        error=inputs.TYPICAL_ERROR * float(np.exp(scores[CropScore.LOG_ERROR])),
+        flaw=Flaw(int(scores[len(CropScore) :].argmax())),
     )

@@ -7,6 +7,8 @@ import numpy as np
 
 FIELD_SIDE = 160
 FIELD_STRIDE = 4
+FOVEA_RADII = 5.5
+"""The width of the finder's closer look at the fovea, in disc radii."""
 CROP_SIDE = 128
 CROP_STRIDE = 2
 CROP_RADII = 3.6
@@ -23,11 +25,34 @@ class FieldMap(IntEnum):
 
 
 class CropMap(IntEnum):
-    """The outliner's output planes, all logits. The mean of PRESENT says whether the crop shows a disc at all."""
+    """The outliner's output planes, which are logits. The cups of any other labelling schools follow them."""
 
     DISC = 0
     CUP = 1
-    PRESENT = 2
+
+
+class CropScore(IntEnum):
+    """The outliner's numbers for a whole crop. A logit for each `Flaw` follows them."""
+
+    PRESENT = 0
+    """The logit that the crop shows a disc at all."""
+    CLARITY = 1
+    """The logit of the share of the disc's detail that the picture preserves."""
+    LOG_ERROR = 2
+    """The logarithm of the error that is expected in the cup-to-disc ratio, in units of `TYPICAL_ERROR`."""
+
+
+TYPICAL_ERROR = 0.04
+
+
+class Flaw(IntEnum):
+    """What is wrong with a picture of a disc that is not clear."""
+
+    BLURRED = 0
+    COARSE = 1
+    BRIGHT = 2
+    DARK = 3
+    HIDDEN = 4
 
 
 def field_input(rgb: np.ndarray, inside: np.ndarray) -> np.ndarray:

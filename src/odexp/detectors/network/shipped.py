@@ -1,5 +1,6 @@
 """The model that comes with the package; docs/model-card.md describes it."""
 
+import copy
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +10,22 @@ from odexp.detectors.base import Detector
 MODEL_FILE = Path(__file__).with_name("default.odexp")
 
 
-@cache
 def shipped_model() -> Detector:
+    """Return the trained network that `odexp.predict` uses by default.
+
+    Returns
+    -------
+    Detector
+        A copy of its own for each caller, so fitting it or setting its parameters changes no other answers.
+
+    Examples
+    --------
+    >>> shipped_model().finds
+    ('disc', 'cup', 'fovea')
+    """
+    return copy.deepcopy(_stored_model())
+
+
+@cache
+def _stored_model() -> Detector:
     return storage.load(MODEL_FILE)

@@ -1,4 +1,4 @@
-"""The U-Net that both passes use. Needs PyTorch."""
+"""The networks' architectures. They need PyTorch."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,7 +9,7 @@ from torch.nn import functional
 
 
 class Layer(nn.Module):
-    """Convolution and batch normalisation. The kernel is kept as a matrix, which is what Muon optimises."""
+    """A convolution with batch normalisation. The kernel is kept as a matrix, which is what Muon optimises."""
 
     def __init__(self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> None:
         super().__init__()
@@ -22,27 +22,68 @@ class Layer(nn.Module):
         return self.norm(functional.conv2d(x, weight, stride=self.stride, padding=self.padding))
 
 
-class UNet(nn.Module):
-    """Level k has `widths[k]` channels at a stride of 2 ** (k + 1); the answer comes at `stride`."""
+class Encoder(nn.Module):
+    """Returns features at several levels. Level k has `widths[k]` channels at a stride of 2 ** (k + 1)."""
 
-    def __init__(self, widths: Sequence[int], outputs: int, stride: int) -> None:
+    def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
         # An even first kernel keeps the coarse grid centred on the fine one.
         self.down = nn.ModuleList(Layer(a, b, 4 if a == 3 else 3, 2) for a, b in pairwise([3, *widths]))
         self.refine = nn.ModuleList(Layer(width, width) for width in widths)
-        rising = widths[stride.bit_length() - 2 :][::-1]
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        levels = []
+        for down, refine in zip(self.down, self.refine, strict=True):
+            x = down(x).relu_()
+            x = (x + refine(x)).relu_()
+            levels.append(x)
+        return levels
+
+
+class Decoder(nn.Module):
+    """Merges an encoder's last `len(widths)` levels, from the coarsest up, into `outputs` maps."""
+
+    def __init__(self, widths: Sequence[int], outputs: int) -> None:
+        super().__init__()
+        rising = widths[::-1]
         self.narrow = nn.ModuleList(Layer(a, b, 1) for a, b in pairwise(rising))
         self.merge = nn.ModuleList(Layer(width, width) for width in rising[1:])
         self.head = nn.Conv2d(rising[-1], outputs, 1)
 
-    def forward(self, x: Tensor) -> Tensor:
-        skips = []
-        for down, refine in zip(self.down, self.refine, strict=True):
-            x = down(x).relu_()
-            x = (x + refine(x)).relu_()
-            skips.append(x)
-        for narrow, merge, skip in zip(self.narrow, self.merge, skips[-2::-1], strict=False):
+    def forward(self, levels: Sequence[Tensor]) -> Tensor:
+        x = levels[-1]
+        for narrow, merge, skip in zip(self.narrow, self.merge, levels[-2::-1], strict=False):
             x = (skip + functional.interpolate(narrow(x), scale_factor=2.0, mode="nearest")).relu_()
             x = (x + merge(x)).relu_()
         with torch.autocast(x.device.type, enabled=False):  # sub-pixel edges need the logits' full precision
-            return self.head(x.float())
+            return self.head(x.float()).contiguous()
+
+
+class Finder(nn.Module):
+    """A U-Net that answers with `outputs` maps at a stride of 4."""
+
+    def __init__(self, widths: Sequence[int], outputs: int) -> None:
+        super().__init__()
+        self.encoder, self.decoder = Encoder(widths), Decoder(widths[1:], outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.decoder(self.encoder(x))
+
+
+class Outliner(nn.Module):
+    """A U-Net that answers with `outputs` maps at a stride of 2, and with `scores` numbers for the whole picture."""
+
+    def __init__(self, encoder: nn.Module, widths: Sequence[int], outputs: int, scores: int) -> None:
+        super().__init__()
+        self.encoder = encoder
+        # Each cell at a stride of 4 answers for its four quarters, which is far cheaper than a finer level.
+        self.decoder = Decoder(widths[1:], 4 * outputs)
+        self.judge = Layer(widths[-1], 96, 1)
+        self.scores = nn.Conv2d(96, scores, 1)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        levels = self.encoder(x)
+        pooled = self.judge(levels[-1]).relu_().float().mean((2, 3), keepdim=True)
+        with torch.autocast(x.device.type, enabled=False):
+            scores = self.scores(pooled).flatten(1)
+        return functional.pixel_shuffle(self.decoder(levels), 2), scores

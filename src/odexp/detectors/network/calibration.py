@@ -1,0 +1,45 @@
+"""Measure how the outliner's errors compare with those that it expects, on photographs that it was not trained on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from odexp.datasets.duplicates import related_groups
+from odexp.datasets.sample import Sample
+from odexp.detectors.network.search import Search
+from odexp.imaging.shapes import vertical_ratio
+
+_FEWEST = 20
+
+
+def set_aside(
+    samples: Sequence[Sample], fraction: float, other_schools: Sequence[str], seed: int
+) -> tuple[list[Sample], list[Sample]]:
+    """Return the samples to train on, and those with cups to calibrate on, if there are enough of them.
+
+    A patient's photographs, and copies of one photograph, stay on one side.
+    """
+    eligible = np.array([sample.truth.cup is not None and sample.source not in other_schools for sample in samples])
+    wanted = fraction * eligible.sum()
+    if wanted < _FEWEST:
+        return list(samples), []
+    groups, is_aside = related_groups(samples), np.zeros(len(samples), bool)
+    for group in np.random.default_rng(seed).permutation(np.unique(groups[eligible])):
+        if np.sum(eligible & (is_aside | (groups == group))) <= wanted:
+            is_aside |= groups == group
+    return [samples[i] for i in np.flatnonzero(~is_aside)], [samples[i] for i in np.flatnonzero(is_aside & eligible)]
+
+
+def error_scale(samples: Sequence[Sample], finder: bytes, outliner: bytes, both_views: bool) -> float | None:
+    """Return the mean of the ratio's real error over its expected error, or None if most discs were not found.
+
+    That mean is the maximum-likelihood factor on the scale of a Laplace distribution.
+    """
+    factors = []
+    for sample in samples:
+        found = Search(sample.photograph, finder, outliner, both_views).whole_field()
+        outline, truth, size = found.outline, sample.truth, sample.photograph.size
+        if outline and outline.quality and truth.in_disc(found.centre):
+            error = vertical_ratio(outline.cup, outline.disc, size) - vertical_ratio(truth.cup, truth.disc, size)
+            factors.append(abs(error) / outline.quality.error)
+    return float(np.mean(factors)) if len(factors) > len(samples) / 2 else None

@@ -1,0 +1,81 @@
+"""What both networks' training examples are cut from, and how."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from odexp.datasets.sample import Sample
+from odexp.imaging.field import working_field
+
+SCENE_WIDTH = 448
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Where an example's square lies on a source picture: an affine map from the example's pixels to the source's."""
+
+    matrix: np.ndarray
+    side: int
+
+    @classmethod
+    def draw(cls, rng: Generator, centre: np.ndarray, width: float, side: int, turn: float) -> "Pose":
+        angle = rng.uniform(-turn, turn)
+        rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+        stretch = np.exp(rng.normal(0, 0.04) * np.array([1, -1])) * rng.choice([-1, 1], 2)
+        linear = rotation * stretch * width / side
+        return cls(np.column_stack([linear, centre - linear @ np.full(2, (side - 1) / 2)]), side)
+
+    @property
+    def step(self) -> float:
+        return float(np.sqrt(abs(np.linalg.det(self.matrix[:, :2]))))
+
+    def place(self, point: np.ndarray) -> np.ndarray:
+        return np.linalg.solve(self.matrix[:, :2], point - self.matrix[:, 2])
+
+    def warp(self, source: np.ndarray, border: int, stride: int = 1) -> np.ndarray:
+        matrix = self.matrix @ np.array([[stride, 0, (stride - 1) / 2], [0, stride, (stride - 1) / 2], [0, 0, 1]])
+        if stride == 1 and self.step >= 2:
+            source = cv2.blur(source, (3, 3))
+        size = (self.side // stride,) * 2
+        return cv2.warpAffine(source, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=border)
+
+
+def chances_by_source(samples: Sequence[Sample], weights: Sequence[float]) -> np.ndarray:
+    """Small datasets are drawn from nearly as often as large ones, since each stands for a camera."""
+    counts = Counter(sample.source for sample in samples)
+    chances = np.array([counts[sample.source] ** -0.75 for sample in samples]) * weights
+    return chances / chances.sum()
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A field of view as RGB plus a lit-or-not plane, with its labels in its own pixels."""
+
+    pixels: np.ndarray
+    centre: np.ndarray
+    radius: float
+    fovea: np.ndarray | None
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Scene":
+        field, truth = working_field(sample.photograph, SCENE_WIDTH), sample.truth
+        return cls(
+            np.dstack([field.pixels, field.inside * np.uint8(255)]),
+            field.frame.from_photograph(truth.centre),
+            truth.radius / field.frame.step,
+            field.frame.from_photograph(truth.fovea) if truth.fovea else None,
+        )
+
+    @property
+    def size(self) -> np.ndarray:
+        return np.array(self.pixels.shape[1::-1])
+
+    def disc_free_spot(self, rng: Generator, width: float) -> np.ndarray | None:
+        """The centre of a square that misses the disc; of a few tries the brightest, as the most confusing."""
+        spots = rng.uniform(0.1, 0.9, (12, 2)) * self.size
+        spots = spots[np.hypot(*(spots - self.centre).T) > 0.55 * width + self.radius][: rng.integers(1, 12)]
+        return max(spots, key=lambda spot: self.pixels[int(spot[1]), int(spot[0]), 1], default=None)
