@@ -75,6 +75,13 @@ def test_a_photograph_is_found_on_a_captioned_jpeg_page(tmp_path):
     assert box(working_field(FilePhotograph(tmp_path / "page.jpg"))) - [35, 61] * 2 == pytest.approx(BOX, abs=3)
 
 
+@pytest.mark.parametrize("page", [(0, 0, 0), (240, 240, 240), (225, 232, 245)])
+def test_a_photograph_is_found_in_a_screenshot(page):
+    screen = np.full((900, 1500, 3), page, np.uint8)
+    screen[:, :200], screen[:36], screen[300:640, 600:1120] = (200, 210, 230), (0, 110, 215), EYE
+    assert box(field_of(lettered(screen, 255))) - [600, 300] * 2 == pytest.approx(BOX, abs=2)
+
+
 def test_a_close_up_with_dim_corners_is_all_field():
     fade = np.exp(-(np.hypot(*(np.indices((120, 120)) - 60)) ** 2) / 5000)
     field = field_of((RETINA[155:275, 30:150] * fade[..., None]).astype(np.uint8))

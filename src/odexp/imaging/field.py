@@ -21,7 +21,23 @@ _USUAL_SHARE = 0.7  # of a file's longer side that its field fills, at least
 
 @dataclass(frozen=True, eq=False)
 class Field(View):
-    """The field of view's box, in RGB, and the boolean mask of what is lit."""
+    """The box around a photograph's field of view, and which of its pixels are lit.
+
+    Attributes
+    ----------
+    pixels : ndarray of shape (height, width, 3)
+        The box in 8-bit RGB.
+    frame : Frame
+        Where the box lies on the photograph, and at what scale.
+    inside : ndarray of shape (height, width)
+        True within the field of view.
+
+    Examples
+    --------
+    >>> field = Field(np.zeros((40, 100, 3), np.uint8), Frame(0, 0, 1, 100, 40), np.ones((40, 100), bool))
+    >>> field.disc_radius
+    8.25
+    """
 
     inside: np.ndarray
 
@@ -32,13 +48,34 @@ class Field(View):
 
 
 def find_field(view: View) -> Field:
-    """The lit region of a decoded photograph, on a coarse frame that just holds it. With no surround, all."""
+    """Return the lit region of a decoded photograph, on a coarse frame. With no surround, it is the whole picture."""
     outline = _outline(view)
     return _field(view, outline, max(_width(outline) / _COARSE_WIDTH, view.frame.step))
 
 
 def working_field(photograph: Photograph, width: int | None = WORKING_WIDTH) -> Field:
-    """The field of view, scaled so that its longer side is `width` pixels; None keeps the photograph's scale."""
+    """Crop a photograph to its field of view, and scale that to a common size.
+
+    Parameters
+    ----------
+    photograph : Photograph
+        A sample's photograph. Padding, a caption or a screenshot's window around it is left out.
+    width : int or None
+        The field's longer side in pixels. None keeps the photograph's own scale.
+
+    Returns
+    -------
+    Field
+        Its arrays are shared with other callers, and so are read-only. Its `frame` maps points back to the photograph.
+
+    Examples
+    --------
+    >>> from odexp.imaging.photograph import as_photograph
+    >>> pixels = np.pad(np.full((100, 200, 3), (200, 90, 40), np.uint8), ((50, 50), (30, 30), (0, 0)))
+    >>> field = working_field(as_photograph(pixels), 400)
+    >>> field.pixels.shape, field.frame.left, field.frame.step
+    ((200, 400, 3), 30.0, 0.5)
+    """
     return _working_field(photograph, width)
 
 

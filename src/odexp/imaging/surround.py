@@ -80,6 +80,10 @@ def _inside_surround(rgb: np.ndarray) -> Contour | None:
     cells = np.maximum(np.round(size * _CELLS / size.max()), 8).astype(int)
     sampled = cv2.resize(rgb, (2 * cells).tolist(), interpolation=cv2.INTER_LINEAR)
     small = cv2.resize(sampled, cells.tolist(), interpolation=cv2.INTER_AREA)
+    if _is_coloured_bar(small[0]) or _is_coloured_bar(small[-1]):
+        if box := _photograph_on_screen(rgb, small):
+            left, top, right, bottom = box
+            return lit_outline(rgb[top:bottom, left:right]) + np.array([left, top])
     border = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
     page = _outline_against(_WHITE, rgb, small) if np.mean(border.min(axis=1) >= 250) > 0.2 else None
     if page is not None:  # a caption has kept the white from being peeled
@@ -88,6 +92,33 @@ def _inside_surround(rgb: np.ndarray) -> Contour | None:
             return lit_outline(rgb[low[1] : high[1], low[0] : high[0]]) + low
     surround = _surround_colour(small)
     return None if surround is None else _outline_against(surround, rgb, small)
+
+
+def _is_coloured_bar(line: np.ndarray) -> bool:
+    """Return whether a row is mostly of one flat colour that is neither grey nor dark, as a title bar is."""
+    colour = np.sort(line, axis=0)[len(line) // 2].astype(int)
+    return bool(colour.max() >= 60 and np.ptp(colour) > _FLAT and np.mean(np.abs(line - colour).max(axis=1) <= 1) > 0.6)
+
+
+def _photograph_on_screen(rgb: np.ndarray, small: np.ndarray) -> Box | None:
+    """Return the box of the largest part of a screenshot that is not flat, unless that is all of it."""
+    varied = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(axis=2) > 1
+    textured = cv2.morphologyEx(varied.view(np.uint8), cv2.MORPH_OPEN, np.ones((11, 11), np.uint8), borderValue=0)
+    regions, _ = cv2.findContours(textured, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not regions:
+        return None
+    x, y, width, height = cv2.boundingRect(max(regions, key=cv2.contourArea))
+    cell = np.divide(rgb.shape[1::-1], small.shape[1::-1])
+    (left, top), (right, bottom) = np.round(np.array([[x, y], [x + width, y + height]]) * cell).astype(int).tolist()
+    # The thumbnail's cells reach a little into what lies around, which is flat along each line.
+    rows = top + np.flatnonzero(np.ptp(rgb[top:bottom, left:right], axis=1).max(axis=1) > _FLAT)
+    if len(rows) < _SMALLEST:
+        return None
+    columns = left + np.flatnonzero(np.ptp(rgb[rows[0] : rows[-1] + 1, left:right], axis=0).max(axis=1) > _FLAT)
+    if len(columns) < _SMALLEST:
+        return None
+    box = int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1
+    return None if box == (0, 0, *rgb.shape[1::-1]) else box
 
 
 def _outline_against(surround: np.ndarray, rgb: np.ndarray, small: np.ndarray) -> Contour | None:

@@ -1,11 +1,20 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
+import onnxruntime
 import pytest
+import skimage.data
 
+from odexp.core import storage
+from odexp.core.errors import SettingError
 from odexp.datasets import synthetic
 from odexp.datasets.sample import Labels, Sample
+from odexp.detectors.network.calibration import set_aside
+from odexp.detectors.network.crop_examples import CropExamples
+from odexp.detectors.network.damage import clarity
 from odexp.detectors.network.detector import Network
-from odexp.detectors.network.examples import CropExamples, FieldExamples
+from odexp.detectors.network.field_examples import FieldExamples
 from odexp.evaluation.scoring import answer_all
 from odexp.imaging.photograph import ArrayPhotograph
 from odexp.imaging.shapes import circle
@@ -43,3 +52,79 @@ def test_it_learns_and_gives_only_what_it_had_labels_for():
     assert np.median([answer.scores["dice"] for answer in answers]) > 0.6
     assert network.finds == ("disc",)
     assert all(a.detection.cup is None and a.detection.fovea is None and a.detection.eye is None for a in answers)
+
+
+TINY = {"finder_steps": 2, "outliner_steps": 2, "finder_widths": (4, 4, 4), "batch_size": 2}
+
+
+def test_fitting_leaves_the_callers_threads_and_random_numbers():
+    torch = pytest.importorskip("torch")
+    threads = torch.get_num_threads()
+    torch.manual_seed(5)
+    state = torch.get_rng_state()
+    Network(**TINY, threads=threads + 1).fit([drawn_disc()])
+    assert torch.get_num_threads() == threads
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_a_warped_cups_label_follows_its_pixels():
+    pixels = cv2.circle(np.full((300, 300, 3), 60, np.uint8), (150, 150), 60, (110, 110, 110), -1)
+    cv2.circle(pixels, (150, 150), 30, (220, 220, 220), -1)
+    sample = Sample(ArrayPhotograph(pixels), Labels.from_outline(circle((150, 150), 60.5), circle((150, 150), 30.5)))
+    examples, rng, drawn, labelled, ratios = CropExamples([sample]), np.random.default_rng(0), [], [], []
+    for _ in range(80):
+        example = examples.draw(rng)
+        if example["clarity"] > 0.8:
+            grey, (disc, cup) = example["image"][1, ::2, ::2], example["distances"]
+            middle = (np.median(grey[cup < 0]) + np.median(grey[(disc < 0) & (cup > 0)])) / 2
+            drawn.append(np.sum((grey > middle) & (disc < 0)))
+            labelled.append(np.sum(cup < 0))
+            ratios.append(np.sqrt(np.sum(cup < 0) / np.sum(disc < 0)))
+    assert min(ratios) < 0.42 and max(ratios) > 0.58
+    assert drawn == pytest.approx(labelled, rel=0.15)
+
+
+def test_another_schools_cups_go_to_a_plane_of_their_own():
+    sample, rng = drawn_disc(), np.random.default_rng(0)
+    for source, plane in (("ours", 1), ("theirs", 2)):
+        examples = CropExamples([replace(sample, source=source)], other_schools=["theirs"])
+        assert max(examples.draw(rng)["cup_plane"] for _ in range(3)) == plane
+
+
+def test_clarity_ignores_exposure_and_falls_with_any_loss_of_detail():
+    crop = cv2.resize(skimage.data.retina()[460:820, 45:405], (128, 128), interpolation=cv2.INTER_AREA)
+    disc = np.array([64.0, 64.0]), 35.0
+    assert clarity(crop, crop // 2, *disc) > 0.95
+    covered = cv2.circle(crop.copy(), (64, 64), 20, (200, 150, 100), -1)
+    for changed in (cv2.blur(crop, (15, 15)), cv2.convertScaleAbs(crop, alpha=3), covered, crop * 0):
+        assert clarity(crop, changed, *disc) < 0.6
+
+
+def test_calibration_keeps_a_patient_on_one_side_and_leaves_a_small_set_whole():
+    rng, labels = np.random.default_rng(0), Labels.from_outline(circle((16, 16), 8), circle((16, 16), 4))
+    pictures = [ArrayPhotograph(rng.integers(0, 256, (48, 48, 3), np.uint8)) for _ in range(60)]
+    samples = [Sample(picture, labels, patient=str(index // 2)) for index, picture in enumerate(pictures)]
+    training, held_out = set_aside(samples, 0.4, (), seed=0)
+    assert (len(training), len(held_out)) == (36, 24)
+    assert not {sample.patient for sample in training} & {sample.patient for sample in held_out}
+    assert set_aside(samples, 0.1, (), seed=0) == (samples, [])
+
+
+def test_training_continues_from_a_file_with_that_models_widths(tmp_path):
+    pytest.importorskip("torch")
+    sample = drawn_disc()
+    first = Network(**TINY, outliner_widths=(4, 8, 8), min_presence=0).fit([sample])
+    storage.save(first, tmp_path / "first.odexp")
+    barely = {"finder_steps": 1, "outliner_steps": 1, "batch_size": 2, "learning_rate": 1e-9, "random_state": 1}
+    second = Network(start_from=str(tmp_path / "first.odexp"), **barely).fit([sample])
+    for before, after in ((first.finder_, second.finder_), (first.outliner_, second.outliner_)):
+        image = {"image": np.random.default_rng(0).normal(size=(1, 3, 32, 32)).astype(np.float32)}
+        maps = [onnxruntime.InferenceSession(model).run(None, image)[0] for model in (before, after)]
+        assert maps[1] == pytest.approx(maps[0], abs=1e-3)
+
+
+def test_starting_from_something_else_is_refused_by_name(tmp_path):
+    pytest.importorskip("torch")
+    storage.save(Network(), tmp_path / "unfitted.odexp")
+    with pytest.raises(SettingError, match=r"unfitted\.odexp is not a trained network"):
+        Network(start_from=str(tmp_path / "unfitted.odexp")).fit([drawn_disc()])
