@@ -80,10 +80,10 @@ def _inside_surround(rgb: np.ndarray) -> Contour | None:
     cells = np.maximum(np.round(size * _CELLS / size.max()), 8).astype(int)
     sampled = cv2.resize(rgb, (2 * cells).tolist(), interpolation=cv2.INTER_LINEAR)
     small = cv2.resize(sampled, cells.tolist(), interpolation=cv2.INTER_AREA)
-    if _is_coloured_bar(small[0]) or _is_coloured_bar(small[-1]):
-        if box := _photograph_on_screen(rgb, small):
-            left, top, right, bottom = box
-            return lit_outline(rgb[top:bottom, left:right]) + np.array([left, top])
+    is_screenshot = _is_coloured_bar(small[0]) or _is_coloured_bar(small[-1])
+    if is_screenshot and (box := _photograph_on_screen(rgb, small)):
+        left, top, right, bottom = box
+        return lit_outline(rgb[top:bottom, left:right]) + np.array([left, top])
     border = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
     page = _outline_against(_WHITE, rgb, small) if np.mean(border.min(axis=1) >= 250) > 0.2 else None
     if page is not None:  # a caption has kept the white from being peeled

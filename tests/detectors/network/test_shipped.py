@@ -6,9 +6,10 @@ import pytest
 import skimage.data
 
 import odexp
+from odexp.datasets import synthetic
 from odexp.datasets.published import idrid
 from odexp.detectors.network.shipped import MODEL_FILE, shipped_model
-from odexp.evaluation.scoring import answer_all
+from odexp.evaluation.scoring import detect_and_score
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +95,13 @@ def test_a_macula_a_blank_frame_and_noise_have_no_disc(retina):
     assert [result.status for result in odexp.predict(pictures)] == ["no_disc"] * 5
 
 
+def test_fitting_the_shipped_model_changes_no_later_answer(retina, plain):
+    pytest.importorskip("torch")
+    samples = synthetic.load(n_images=4, width=320, height=240).samples
+    shipped_model().set_params(finder_steps=1, outliner_steps=0, batch_size=2, bfloat16=False).fit(samples)
+    assert odexp.predict(retina).row() == plain.row()
+
+
 def test_it_outlines_idrids_test_photographs(data_root):
     samples = [sample for sample in idrid.load(data_root / "IDRiD").samples if sample.split == "test"]
-    assert np.mean([answer.scores["aol"] for answer in answer_all(shipped_model(), samples)]) > 0.9
+    assert np.mean([answer.scores["aol"] for answer in detect_and_score(shipped_model(), samples)]) > 0.9

@@ -1,1 +1,1 @@
-"""Two small U-Nets: one finds disc and fovea in the whole field, one outlines disc and cup in a crop."""
+"""Two U-Nets: one finds disc and fovea in the whole field, and one outlines disc and cup in a crop."""

@@ -6,13 +6,13 @@ from numpy.random import Generator
 
 
 def smooth_noise(rng: Generator, side: int, cells: int, channels: int = 1) -> np.ndarray:
-    """(side, side, channels) noise of about unit deviation that varies over 1 / `cells` of the side."""
+    """Return (side, side, channels) noise of about unit deviation that varies over 1 / `cells` of the side."""
     coarse = rng.standard_normal((cells, cells, channels), np.float32)
     return cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC).reshape(side, side, channels)
 
 
 def restyle(rgb: np.ndarray, rng: Generator) -> np.ndarray:
-    """Another camera's rendering of a square 8-bit picture: light, colour, saturation, focus and noise."""
+    """Render a square 8-bit picture as another camera might, with its own light, colour, focus and noise."""
     # Some examples stay nearly as they were taken, so that real cameras are not lost among the invented ones.
     strength = 0.25 if rng.random() < 0.3 else 1.0
     side = len(rgb)
@@ -60,7 +60,7 @@ def _glare(rng: Generator, side: int) -> np.ndarray:
 
 
 def add_lesions(rgb: np.ndarray, rng: Generator, disc_centre: np.ndarray, disc_radius: float) -> np.ndarray:
-    """Bright or dark patches, some round and disc-sized, anywhere but on the disc."""
+    """Add bright or dark patches, some round and disc-sized, anywhere but on the disc."""
     side = len(rgb)
     cover = np.zeros((side, side), np.float32)
     for _ in range(rng.integers(1, 5)):
@@ -77,7 +77,7 @@ def add_lesions(rgb: np.ndarray, rng: Generator, disc_centre: np.ndarray, disc_r
 
 
 def generated_picture(rng: Generator, side: int) -> np.ndarray:
-    """A picture of no eye: textures under a heap of shapes, lines and lettering, as in everyday scenes."""
+    """Draw a picture of no eye: textures under a heap of shapes, lines and lettering, as in everyday scenes."""
     palette = rng.uniform(0, 255, (rng.integers(2, 12), 3))
     if rng.random() < 0.4:
         palette = np.sort(palette, axis=1)[:, ::-1].copy()  # a fundus's warm hues must not be what gives it away

@@ -1,6 +1,7 @@
 """Measure how the outliner's errors compare with those that it expects, on photographs that it was not trained on."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -27,7 +28,7 @@ def set_aside(
     for group in np.random.default_rng(seed).permutation(np.unique(groups[eligible])):
         if np.sum(eligible & (is_aside | (groups == group))) <= wanted:
             is_aside |= groups == group
-    return [samples[i] for i in np.flatnonzero(~is_aside)], [samples[i] for i in np.flatnonzero(is_aside & eligible)]
+    return list(compress(samples, ~is_aside)), list(compress(samples, is_aside & eligible))
 
 
 def error_scale(samples: Sequence[Sample], finder: bytes, outliner: bytes, both_views: bool) -> float | None:

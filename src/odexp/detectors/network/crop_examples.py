@@ -127,7 +127,7 @@ def _cut_edges(rgb: np.ndarray, rng: Generator) -> None:
 
 
 def _surround(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-    """The disc's surroundings, and each pixel's signed distance (negative inside) to the disc's and the cup's edge."""
+    """Return the disc's surroundings, and each pixel's distance to the disc's and the cup's edge, negative inside."""
     truth: Labels = sample.truth
     frame = Frame.around(truth.centre, _SURROUND_RADII * truth.radius / _SURROUND_SIDE, _SURROUND_SIDE)
     pixels = sample.photograph.decode(frame.step * 1.3).resample(frame, cv2.BORDER_REFLECT).pixels

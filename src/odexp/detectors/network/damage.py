@@ -103,7 +103,7 @@ def _roughen(rgb: np.ndarray, rng: Generator, centre: np.ndarray, radius: float)
         return cv2.convertScaleAbs(np.round(rgb / (2 * strength)) * (2 * strength))
     grain = smooth_noise(rng, side, side // int(rng.integers(1, 4)), 3) * np.float32(strength)
     if kind < 0.35:
-        grain = np.rot90(np.repeat(grain[:1], side, axis=0), rng.integers(2)) / 2
+        grain = np.rot90(np.repeat(grain[:1], side, axis=0), int(rng.integers(2))) / 2
     return (rgb + grain).clip(0, 255).astype(np.uint8)
 
 

@@ -98,7 +98,7 @@ def _example(
 
 
 def _aperture(rng: Generator, side: int) -> np.ndarray:
-    """The shapes that cropped pictures have: square, oblong or round."""
+    """Return one of the shapes that cropped pictures have: square, oblong or round."""
     x = np.abs(np.arange(side) / side - 0.5)
     y = x[:, None]
     kind, half = rng.random(), rng.uniform(0.3, 0.5)

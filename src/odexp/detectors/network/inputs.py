@@ -56,12 +56,12 @@ class Flaw(IntEnum):
 
 
 def field_input(rgb: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """The finder's input. What lies outside the field is blanked, so the surround's colour never matters."""
+    """Return the finder's input. What lies outside the field is blanked, so the surround's colour never matters."""
     return _standardise(rgb, inside) * inside
 
 
 def crop_input(rgb: np.ndarray) -> np.ndarray:
-    """The outliner's input, scaled by the crop's middle, since its rim may lie outside the photograph."""
+    """Return the outliner's input, scaled by the crop's middle, since its rim may lie outside the photograph."""
     middle = np.zeros(rgb.shape[:2], bool)
     margin = len(rgb) // 6
     middle[margin:-margin, margin:-margin] = True
@@ -69,7 +69,7 @@ def crop_input(rgb: np.ndarray) -> np.ndarray:
 
 
 def _standardise(rgb: np.ndarray, region: np.ndarray) -> np.ndarray:
-    """(3, height, width) floats, free of exposure and white balance. A nearly flat channel stays nearly flat."""
+    """Return (3, height, width) floats, free of exposure and white balance. A nearly flat channel stays so."""
     mean, deviation = cv2.meanStdDev(rgb, mask=region.astype(np.uint8))
     if mean[0] < 0.2 * mean[1]:  # a red-free photograph saved in green: the networks know those as grey
         rgb, mean, deviation = rgb[..., [1, 1, 1]], mean[[1, 1, 1]], deviation[[1, 1, 1]]

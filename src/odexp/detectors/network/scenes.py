@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from odexp.datasets.sample import Sample
 from odexp.imaging.field import working_field
@@ -16,7 +17,7 @@ SCENE_WIDTH = 448
 
 @dataclass(frozen=True)
 class Pose:
-    """Where an example's square lies on a source picture: an affine map from the example's pixels to the source's."""
+    """Where an example's square lies on a source picture, as an affine map from its pixels to the source's."""
 
     matrix: np.ndarray
     side: int
@@ -44,10 +45,10 @@ class Pose:
         return cv2.warpAffine(source, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=border)
 
 
-def chances_by_source(samples: Sequence[Sample], weights: Sequence[float]) -> np.ndarray:
-    """Small datasets are drawn from nearly as often as large ones, since each stands for a camera."""
+def chances_by_source(samples: Sequence[Sample], weights: ArrayLike) -> np.ndarray:
+    """Return each sample's chance. A small dataset is drawn nearly as often as a large one, as each is a camera."""
     counts = Counter(sample.source for sample in samples)
-    chances = np.array([counts[sample.source] ** -0.75 for sample in samples]) * weights
+    chances = np.array([counts[sample.source] ** -0.75 for sample in samples]) * np.asarray(weights)
     return chances / chances.sum()
 
 
@@ -75,7 +76,7 @@ class Scene:
         return np.array(self.pixels.shape[1::-1])
 
     def disc_free_spot(self, rng: Generator, width: float) -> np.ndarray | None:
-        """The centre of a square that misses the disc; of a few tries the brightest, as the most confusing."""
+        """Return the centre of a square that misses the disc: the brightest of a few, as that is the most confusing."""
         spots = rng.uniform(0.1, 0.9, (12, 2)) * self.size
         spots = spots[np.hypot(*(spots - self.centre).T) > 0.55 * width + self.radius][: rng.integers(1, 12)]
         return max(spots, key=lambda spot: self.pixels[int(spot[1]), int(spot[0]), 1], default=None)

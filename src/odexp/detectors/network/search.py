@@ -152,7 +152,7 @@ class Search:
     def _fields_beside(self) -> list[Field]:
         """Return the lit regions in any strip of the photograph that has room for a second field."""
         whole, box = self.decoded.frame, self.field.frame
-        corners = whole.from_photograph(box.to_photograph([(-0.5, -0.5), np.subtract(box.size, 0.5)])) + 0.5
+        corners = whole.from_photograph(box.to_photograph(np.array([(0, 0), box.size]) - 0.5)) + 0.5
         (left, top), (right, bottom) = corners.round().astype(int).clip(0, whole.size).tolist()
         width, height = whole.size
         fields = []
