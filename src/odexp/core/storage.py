@@ -170,6 +170,8 @@ def _encode_object(value: Any, archive: zipfile.ZipFile) -> dict[str, Any]:
 
 def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
     match node:
+        case None | int() | float() | str():
+            return node
         case list():
             return [_decode(item, archive) for item in node]
         case {"tuple": items}:
@@ -193,9 +195,7 @@ def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
             return kinds.rebuild(kind, _decode_values(fields, archive), _decode_values(attributes, archive), upgraded)
         case {"object": place, "state": state}:
             return kinds.rebuild_from_format_1(place, _decode_values(state, archive))
-        case dict():
-            raise ValueError(f"it has an entry of no known type, with the keys {', '.join(node)}")
-    return node
+    raise ValueError(f"it has an entry of no known type, with the keys {', '.join(node)}")
 
 
 def _decode_values(nodes: dict[str, Any], archive: zipfile.ZipFile) -> dict[str, Any]:
