@@ -172,6 +172,10 @@ def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
     match node:
         case None | int() | float() | str():
             return node
+        case {"array": member, "dtype": dtype, "shape": shape, "order": order}:
+            return np.frombuffer(archive.read(member), dtype).copy().reshape(shape, order=order)
+        case {"kind": kind, "fields": fields, "attributes": attributes, "upgrades": upgraded}:
+            return kinds.rebuild(kind, _decode_values(fields, archive), _decode_values(attributes, archive), upgraded)
         case list():
             return [_decode(item, archive) for item in node]
         case {"tuple": items}:
@@ -182,8 +186,6 @@ def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
             return Path(text)
         case {"enum": kind, "name": name}:
             return kinds.class_of(kind).__members__[name]
-        case {"array": member, "dtype": dtype, "shape": shape, "order": order}:
-            return np.frombuffer(archive.read(member), dtype).copy().reshape(shape, order=order)
         case {"bytes": member}:
             return archive.read(member)
         case {"sklearn": member}:
@@ -191,8 +193,6 @@ def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
 
             stored = archive.read(member)
             return skops.io.loads(stored, trusted=_trusted_parts(stored))
-        case {"kind": kind, "fields": fields, "attributes": attributes, "upgrades": upgraded}:
-            return kinds.rebuild(kind, _decode_values(fields, archive), _decode_values(attributes, archive), upgraded)
         case {"object": place, "state": state}:
             return kinds.rebuild_from_format_1(place, _decode_values(state, archive))
     raise ValueError(f"it has an entry of no known type, with the keys {', '.join(node)}")
