@@ -3,20 +3,17 @@
 import re
 import shutil
 
-import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
 
-import odexp
 from odexp.cli.main import main
 from odexp.detectors.detection import Detection
 from odexp.detectors.forest.base import ForestSegmenter
 from odexp.detectors.lfsa.detector import CandidateClassifier
 from odexp.imaging.photograph import as_photograph
-from odexp.imaging.shapes import rasterise
 from odexp.prediction.folder import write_predictions
 from odexp.runs.archive import stored_runs
+from tests.reports.photographs import write_study
 
 pytestmark = pytest.mark.usefixtures("working_folder")
 
@@ -48,14 +45,10 @@ def test_a_dataset_is_known_by_its_runs_and_not_by_the_config_folder(tmp_path, c
 
 
 def test_leaderboard_then_report_then_lost_photographs(tmp_path, monkeypatch, capsys):
-    (tmp_path / "eyes/images").mkdir(parents=True)
-    (tmp_path / "eyes/masks").mkdir()
-    perfect = []
-    for index, sample in enumerate(odexp.load_dataset("synthetic", n_images=6, width=320, height=240).samples):
-        path = tmp_path / f"eyes/images/{index}.png"
-        Image.fromarray(sample.photograph.decode().pixels).save(path)
-        Image.fromarray(rasterise(sample.truth.disc, (320, 240)) * np.uint8(255)).save(f"eyes/masks/{index}.png")
-        perfect.append((as_photograph(path), Detection(sample.truth.centre, sample.truth.disc)))
+    perfect = [
+        (as_photograph(tmp_path / f"eyes/images/{index}.png"), Detection(sample.truth.centre, sample.truth.disc))
+        for index, sample in enumerate(write_study(tmp_path / "eyes", 6, (320, 240)))
+    ]
     write_predictions(tmp_path / "perfect", perfect)
     data = ["dataset=folder", "dataset.path=eyes"]
     assert main(["evaluate", "perfect", *data, "protocol.folds=2"]) == 0

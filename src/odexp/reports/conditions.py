@@ -111,6 +111,14 @@ def splitting(run: StoredRun) -> Splitting:
     return Splitting(name.replace("_", " "), count, count, count)
 
 
+def n_answers(run: StoredRun) -> float:
+    """Return how many photographs a run answered for over all its splits, without reading its table of scores."""
+    if run.tags["protocol"] != "repeated_holdout":
+        return run.metrics["n_photographs"]
+    share = float(run.params["protocol.test_fraction"])
+    return run.metrics["n_splits"] * run.metrics["n_training"] * share / (1 - share)
+
+
 def whole_number(run: StoredRun, key: str) -> int | None:
     text = run.params.get(key, "")
     return int(text) if text.isdigit() else None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from odexp.reports.conditions import detector_of
+from odexp.reports.conditions import detector_of, n_answers
 from odexp.runs.archive import StoredRun
 
 # The seconds to fit one split and to answer for one photograph, as one worker on an AMD EPYC recorded them in:
@@ -81,7 +81,7 @@ def _recorded_rates(detector: str, workload: Workload, stored: Sequence[StoredRu
     if not runs:
         return None
     fitting = sum(run.metrics["fit_seconds"] / run.metrics["n_splits"] for run in runs)
-    answering = sum(run.metrics["predict_seconds"] / len(run.per_image) for run in runs)
+    answering = sum(run.metrics["predict_seconds"] / n_answers(run) for run in runs)
     return fitting / len(runs), answering / len(runs)
 
 

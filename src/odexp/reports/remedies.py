@@ -7,7 +7,7 @@ from typing import Literal
 
 from odexp.core.errors import OdexpError
 from odexp.reports import conditions
-from odexp.reports.conditions import is_external, is_skipped, is_synthetic, whole_number
+from odexp.reports.conditions import is_external, is_skipped, is_synthetic, n_answers, whole_number
 from odexp.reports.durations import Workload, describe_duration
 from odexp.reports.published import PAPER_REPEATS, paper_folds
 from odexp.reports.rendering.page import Gap
@@ -52,11 +52,7 @@ class Remedies:
     def like(self, run: StoredRun, cause: str, experiment: Experiment) -> Gap:
         """Return the remedy that runs an experiment on the photographs, splits and budget of a stored run."""
         words = _dataset_words(run) + _protocol_words(run, experiment)
-        n_splits = int(run.metrics["n_splits"])
-        n_held_out = run.metrics["n_photographs"]
-        if run.tags["protocol"] == "repeated_holdout":
-            n_held_out = len(run.per_image)
-        return self._gap(cause, experiment, words, run, n_splits, n_held_out)
+        return self._gap(cause, experiment, words, run, int(run.metrics["n_splits"]), n_answers(run))
 
     def from_nothing(self, experiment: Experiment, metric: str) -> Gap:
         """Return the remedy for an exhibit that has no run, on the best stored dataset whose labels allow `metric`."""
@@ -149,7 +145,7 @@ def _has_usual_splits(run: StoredRun) -> bool:
 def _dataset_size(run: StoredRun) -> int:
     if run.tags["protocol"] == "cross_dataset":
         return int(run.metrics["n_training"])
-    return int(run.metrics["n_training"] + (run.per_image["fold"] == 0).sum())
+    return round(run.metrics["n_training"] + n_answers(run) / run.metrics["n_splits"])
 
 
 def _budget_word(run: StoredRun) -> str:

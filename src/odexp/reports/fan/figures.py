@@ -15,11 +15,11 @@ from odexp.detectors.forest.pictures import example_patches
 from odexp.detectors.forest.structured import StructuredForest, threshold_edges
 from odexp.imaging import drawing
 from odexp.imaging.field import working_field
-from odexp.imaging.frames import Frame, View
+from odexp.imaging.frames import Frame
 from odexp.reports.exhibits import Content
 from odexp.reports.fan.tables import GRADES, SYMBOLS, grades
 from odexp.reports.held_out import HeldOut
-from odexp.reports.rendering.figures import colour, gallery, lettered, panels, show
+from odexp.reports.rendering.figures import colour, draw_outline, gallery, lettered, panels, show
 
 _N_EXAMPLES = 20
 
@@ -125,14 +125,8 @@ def circle_fit(source: HeldOut) -> Content:
     binary = threshold_edges(typical.edges, typical.forest.threshold_factor) * np.uint8(110)
     figure = gallery({"On the thresholded edges": binary, "On the photograph": typical.crop.pixels}, 2, 1.05, 5)
     for axes in figure.axes:
-        _outline(axes, typical.crop, typical.answer.disc, drawing.ANSWER_COLOUR)
+        draw_outline(axes, typical.crop, typical.answer.disc, drawing.ANSWER_COLOUR)
     return source.content(figure)
-
-
-def _outline(axes: Axes, view: View, contour: np.ndarray | None, rgb: drawing.Colour, dashes: str = "-") -> None:
-    if contour is not None:
-        closed = view.frame.from_photograph(np.vstack([contour, contour[:1]]))
-        axes.plot(*closed.T, dashes, color=colour(rgb), linewidth=1)
 
 
 def _show_answer(axes: Axes, source: HeldOut, index: int, title: str) -> None:
@@ -143,8 +137,8 @@ def _show_answer(axes: Axes, source: HeldOut, index: int, title: str) -> None:
     frame = Frame.around(middle, (np.ptp(points, axis=0).max() + 1.2 * sample.truth.radius) / 300, 300)
     view = working_field(sample.photograph).resample(frame, cv2.BORDER_CONSTANT)
     show(axes, view.pixels, title)
-    _outline(axes, view, sample.truth.disc, drawing.LABEL_COLOUR, "--")
-    _outline(axes, view, found, drawing.ANSWER_COLOUR)
+    draw_outline(axes, view, sample.truth.disc, drawing.LABEL_COLOUR, "--")
+    draw_outline(axes, view, found, drawing.ANSWER_COLOUR)
 
 
 def examples(source: HeldOut) -> Content:

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from odexp.imaging.drawing import Colour
+from odexp.imaging.frames import View
 from odexp.reports.rendering.tables import Value
 from odexp.runs.curves import COLOURS
 
@@ -79,6 +80,13 @@ def gallery(pictures: Mapping[str, np.ndarray], columns: int, height: float = 1.
     for panel, title, pixels in zip(axes, lettered(pictures), pictures.values(), strict=True):
         show(panel, pixels, title)
     return figure
+
+
+def draw_outline(axes: Axes, view: View, contour: np.ndarray | None, rgb: Colour, dashes: str = "-") -> None:
+    """Draw a contour, which is in the photograph's pixels, over a view that the axes show."""
+    if contour is not None:
+        closed = view.frame.from_photograph(np.vstack([contour, contour[:1]]))
+        axes.plot(*closed.T, dashes, color=colour(rgb), linewidth=1)
 
 
 def draw_curve(

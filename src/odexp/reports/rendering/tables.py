@@ -105,7 +105,9 @@ def as_csv(subtables: Sequence[Subtable]) -> bytes:
 
 def frame_as_csv(table: pd.DataFrame) -> bytes:
     """Return a CSV file in which no spreadsheet takes any text for a formula."""
-    safe = table.map(lambda value: spreadsheet_text(value) if isinstance(value, str) else value)
+    safe = table.copy()
+    for name in table.select_dtypes(exclude="number"):
+        safe[name] = [spreadsheet_text(value) if isinstance(value, str) else value for value in table[name]]
     return safe.to_csv(index=False).encode()
 
 
