@@ -64,9 +64,9 @@ def add(store):
                 "data_fingerprint": f"{tags['dataset']} {seed} {splits}",
             }
             | tags,
-            {"seed": str(seed), **DEFAULTS, **paper} | dict(params) | changes,
+            {"seed": str(seed), "budget": tags["budget"], **DEFAULTS, **paper} | dict(params) | changes,
             summarise(table) | {"n_splits": splits, "n_photographs": len(table), "n_training": 9, "train_patches": 1e6},
-            changes,
+            None if "external" in tags else changes,
             table,
         )
         store.insert(0, run)

@@ -1,5 +1,8 @@
+from collections import Counter
+
 import pytest
 
+from odexp.reports.comparison.catalogue import LEADERBOARD
 from odexp.reports.fan.catalogue import FAN
 from odexp.reports.zhou.catalogue import ZHOU
 from odexp.runs.config.composition import Composer, experiment_files
@@ -21,6 +24,22 @@ def test_a_paper_is_the_parts_that_its_exhibits_name(paper, exhibits):
     parts = {name: part for experiment in names for name, part in job_of(f"+experiment={experiment}")[2].sweep.items()}
     assert job_of(f"+experiment={paper}")[2].sweep == parts
     assert all(part.optional for part in parts.values())
+
+
+_EXPERIMENTS = {e.experiment.name: e.experiment for paper in (FAN, ZHOU, LEADERBOARD) for e in paper.exhibits}
+
+
+@pytest.mark.parametrize("name", sorted(_EXPERIMENTS.keys() - {"fan_cross_dataset"}))
+def test_a_remedy_counts_the_runs_that_its_experiment_makes(name):
+    experiment = _EXPERIMENTS[name]
+    budgets = ("quick", "paper") if experiment.n_quick_runs else ("quick",)
+    for budget in budgets:
+        words = [*experiment.settings, "dataset=synthetic", *SMALL, "budget.folds=2", f"budget={budget}"]
+        plan = planned(f"+experiment={name}", *words)
+        counts = Counter(cell.config.choices["detector"] for cell in plan.cells)
+        if plan.left_out:  # PyTorch is not installed
+            counts["network"] = plan.left_out.total()
+        assert counts == experiment.runs_at(budget)
 
 
 def test_fans_parts_share_the_default_forest_and_name_missing_data(tmp_path):

@@ -73,12 +73,6 @@ def test_a_lone_run_under_better_conditions_hides_no_board(make, add):
     assert list(rows(make)) == ["a", "b"]
 
 
-def test_a_users_method_is_named_by_the_settings_that_tell_its_runs_apart(make, add):
-    for radius in (3, 5):
-        add("mine", params={"detector.radius": str(radius), "detector.mode": "mean"}).changes = None
-    assert list(rows(make)) == ["mine radius=3", "mine radius=5"]
-
-
 def test_a_method_that_loses_hard_discs_is_not_ranked_first(make, add):
     add("loses", detection_rate=[1, 1, 0, 0], classification_accuracy=[1, 1, np.nan, np.nan], centre_error=9)
     add("finds", detection_rate=[1, 1, 1, 1], classification_accuracy=[0.9] * 4, centre_error=9)

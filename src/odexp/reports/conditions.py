@@ -26,10 +26,10 @@ def detector_of(run: StoredRun) -> str:
 
 def variation(run: StoredRun) -> dict[str, str]:
     """Return how a run's method differs from the shipped defaults, as in {"classifier": "knn", "n_atoms": "30"}."""
-    if is_external(run):
+    if run.changes is None:  # another tool has no settings
         return {}
     varied = {group: run.tags[group] for group, paper in PAPER_CHOICES.items() if run.tags.get(group, paper) != paper}
-    for key, value in (run.changes or {}).items():
+    for key, value in run.changes.items():
         name = key.removeprefix("detector.")
         # Another locator has other settings, and its name says enough.
         if not ("locator" in varied and name.startswith("locator.")):

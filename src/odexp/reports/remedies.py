@@ -139,7 +139,9 @@ def _has_labels(run: StoredRun, metric: str) -> bool:
 
 
 def _has_usual_splits(run: StoredRun) -> bool:
-    return run.params.get("protocol.test_fraction", "0.3") == "0.3" and "search_stage.inner_folds" not in run.params
+    if is_external(run) or "search_stage.inner_folds" in run.params:
+        return False
+    return run.params.get("protocol.test_fraction", "0.3") == "0.3"
 
 
 def _dataset_size(run: StoredRun) -> int:
@@ -149,7 +151,7 @@ def _dataset_size(run: StoredRun) -> int:
 
 
 def _budget_word(run: StoredRun) -> str:
-    return f"budget={run.params.get('budget', run.tags['budget'])}"
+    return f"budget={run.params['budget']}"
 
 
 def _dataset_words(run: StoredRun, key: str = "dataset") -> list[str]:
@@ -168,8 +170,9 @@ def _dataset_words(run: StoredRun, key: str = "dataset") -> list[str]:
 
 def _protocol_words(run: StoredRun, experiment: Experiment) -> list[str]:
     words = []
-    if run.tags["protocol"] != experiment.protocol:
-        words.append(f"protocol={run.tags['protocol']}")
+    choice = run.params.get("protocol", "default")
+    if experiment.protocol not in (choice, run.tags["protocol"]):
+        words.append(f"protocol={choice}")
     for name in ("protocol.folds", "protocol.repeats", "protocol.max_splits"):
         if run.tags["protocol"] != "official_split" and (count := whole_number(run, name)):
             words.append(f"{name}={count}")

@@ -164,8 +164,6 @@ class Query:
         if not self.any_settings:
             if conditions.is_external(run):
                 return "It scores another tool's predictions."
-            if run.changes is None:
-                return "It did not record how its settings differ from the shipped ones."
             if reason := departure_from_defaults(run, self.varied):
                 return reason
         protocol = run.tags["protocol"]

@@ -7,7 +7,6 @@ import pandas as pd
 
 from odexp.reports.conditions import (
     dataset_name,
-    detector_of,
     is_external,
     is_skipped,
     labels_digest,
@@ -56,16 +55,15 @@ def select_boards(
     external = [run for run in measured if is_external(run)]
     own_labels = {labels_digest(run) for run in measured if not is_external(run)}
     # Other tools' runs join a board of odexp's own, and make a board themselves only where there is none.
-    founders = [run for run in measured if not is_external(run) or labels_digest(run) not in own_labels]
-    names = _names(founders)
+    founders = {run for run in measured if not is_external(run) or labels_digest(run) not in own_labels}
     query = Query(
-        about=names.__contains__,
+        about=lambda run: run in founders,
         metric=metric,
         varied={key for run in founders for key in variation(run)},
         any_settings=True,
         protocol="any" if any_settings else "within_dataset",
         objection=lambda run: "" if any_settings else departure_from_defaults(run),
-        place=names.__getitem__,
+        place=method_name,
         enough=lambda run_set: len(_board(run_set, external).methods) > 1,
         prefer="",
         one_dataset=one_dataset,
@@ -74,20 +72,6 @@ def select_boards(
     boards = [_board(run_set, external) for run_set in selection.chosen]
     unmatched = "No board has just its photographs and labels, or a newer run has its name."
     return Selection(boards, dict.fromkeys(external, unmatched) | selection.passed_over)
-
-
-def _names(runs: Sequence[StoredRun]) -> dict[StoredRun, str]:
-    """Name each run's method. One whose defaults are not known takes the settings that tell its runs apart."""
-    names = {run: method_name(run) for run in runs}
-    unshipped = [run for run in runs if run.changes is None and not is_external(run)]
-    for detector in set(map(detector_of, unshipped)):
-        own = [run for run in unshipped if detector_of(run) == detector]
-        keys = {key for run in own for key in run.params if key.startswith("detector.")}
-        for key in sorted(keys):
-            if len({run.params.get(key) for run in own}) > 1 and not key.endswith(("random_state", "_target_")):
-                for run in own:
-                    names[run] += f" {key.removeprefix('detector.')}={run.params.get(key, 'unset')}"
-    return names
 
 
 def _board(run_set: RunSet, external: Sequence[StoredRun]) -> Board:
