@@ -19,7 +19,7 @@ from odexp.datasets import folder
 from odexp.datasets.sample import Sample
 from odexp.detectors.base import Detector
 from odexp.detectors.network.shipped import MODEL_FILE
-from odexp.imaging.shapes import vertical_ratio
+from odexp.evaluation.metrics import vcdr
 
 Damage = Callable[[np.ndarray, int, int, int], np.ndarray]
 """Takes a photograph, and its disc's x, y and radius."""
@@ -78,13 +78,14 @@ DAMAGES: dict[str, Damage] = {
 }
 
 
-def measure(samples: Sequence[Sample], damage: Damage, model: Detector) -> list[odexp.Result]:
-    results = []
+def measure(samples: Sequence[Sample], damage: Damage, model: Detector) -> np.ndarray:
+    """Return the ratio of each damaged photograph, or NaN where it is not `ok`."""
+    ratios = []
     for sample in samples:
         x, y, radius = np.round([*sample.truth.centre, sample.truth.radius]).astype(int).tolist()
         damaged = damage(sample.photograph.decode().pixels, x, y, radius)
-        results.append(odexp.predict(damaged.clip(0, 255).astype(np.uint8), model))
-    return results
+        ratios.append(odexp.predict(damaged.clip(0, 255).astype(np.uint8), model).vcdr)
+    return np.array(ratios, float)
 
 
 def main() -> None:
@@ -94,10 +95,10 @@ def main() -> None:
     parser.add_argument("--model", type=Path, default=MODEL_FILE, help="a model's file, in place of the shipped one")
     args = parser.parse_args()
     samples, model = folder.load(args.folder).samples[:: args.every], storage.load(args.model)
-    experts = np.array([vertical_ratio(s.truth.cup, s.truth.disc, s.photograph.size) for s in samples])
+    experts = np.array([vcdr(s.truth.cup, s.truth.disc, s.photograph.size) for s in samples])
     print(f"{len(samples)} photographs: ok; ok and over 0.1 from the experts; the same from the undamaged answer")
     for name, damage in DAMAGES.items():
-        ratios = np.array([result.vcdr for result in measure(samples, damage, model)], float)
+        ratios = measure(samples, damage, model)
         if name == "none":
             undamaged = ratios
         shares = np.mean([~np.isnan(ratios), abs(ratios - experts) > 0.1, abs(ratios - undamaged) > 0.1], axis=1)

@@ -7,8 +7,8 @@ import numpy as np
 
 from odexp.datasets.duplicates import related_groups
 from odexp.datasets.sample import Sample
+from odexp.detectors.network.grading import ratio_of
 from odexp.detectors.network.search import Search
-from odexp.imaging.shapes import vertical_ratio
 
 _FEWEST = 20
 
@@ -39,8 +39,8 @@ def error_scale(samples: Sequence[Sample], finder: bytes, outliner: bytes, both_
     factors = []
     for sample in samples:
         found = Search(sample.photograph, finder, outliner, both_views).whole_field()
-        outline, truth, size = found.outline, sample.truth, sample.photograph.size
+        outline, truth = found.outline, sample.truth
         if outline and outline.quality and truth.in_disc(found.centre):
-            error = vertical_ratio(outline.cup, outline.disc, size) - vertical_ratio(truth.cup, truth.disc, size)
+            error = ratio_of(outline.cup, outline.disc) - ratio_of(truth.cup, truth.disc)
             factors.append(abs(error) / outline.quality.error)
     return float(np.mean(factors)) if len(factors) > len(samples) / 2 else None

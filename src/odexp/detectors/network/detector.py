@@ -226,7 +226,7 @@ class Network(Detector):
             cause = grading.UNCLEAR_CUP
         if cause:
             return replace(detection, confidence=confidence, ungradable=True, message=cause)
-        ratio = shapes.vertical_ratio(detection.cup, detection.disc, search.photograph.size)
+        ratio = grading.ratio_of(detection.cup, detection.disc)
         return replace(detection, confidence=confidence, vcdr_interval=grading.interval(ratio, error))
 
     def _starting_model(self) -> "Network | None":

@@ -35,6 +35,14 @@ def two_discs(outlined: Point, other: Point) -> str:
     return f"there are two discs, at {places[0]} and {places[1]}; crop the picture to one eye"
 
 
+def ratio_of(cup: Contour | None, disc: Contour | None) -> float:
+    """Return the cup's height over the disc's, in rows of pixels, or 0 if either is missing."""
+    if cup is None or disc is None:
+        return 0.0
+    cup_rows, disc_rows = (math.floor(line[:, 1].max()) - math.floor(line[:, 1].min()) for line in (cup, disc))
+    return cup_rows / max(disc_rows, 1)
+
+
 def chance_within_tolerance(error: float) -> float:
     """Return the probability that a ratio with this expected error lies within `TOLERANCE` of an expert's.
 
