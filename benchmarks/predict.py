@@ -1,4 +1,4 @@
-"""The whole `odexp predict` command, start-up, masks and report included, against PVBM's model as a command."""
+"""Time the whole `odexp predict` command, with its start-up, masks and gallery, against PVBM's model as a command."""
 
 import subprocess
 import sys

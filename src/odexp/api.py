@@ -12,9 +12,8 @@ from odexp.core.errors import InputError, SettingError
 from odexp.core.parallel import thread_map
 from odexp.detectors.base import Detector
 from odexp.imaging.photograph import Photograph, PhotographLike, as_photograph
-from odexp.prediction.api import answer
 from odexp.prediction.inputs import find_inputs
-from odexp.prediction.result import Prediction, image_name
+from odexp.prediction.result import Prediction, image_name, predict_photograph
 from odexp.runs.models import load_model
 
 ModelLike = Detector | str | PathLike[str] | None
@@ -62,18 +61,18 @@ def predict(
             warnings.warn(inputs.note(), stacklevel=2)
         source = inputs.images
     if isinstance(source, Photograph | np.ndarray | str | PathLike) or not isinstance(source, Iterable):
-        return answer(detector, as_photograph(source))
+        return predict_photograph(detector, as_photograph(source))
 
-    def answer_or_error(item: PhotographLike) -> Prediction:
+    def prediction_or_error(item: PhotographLike) -> Prediction:
         name = "array"
         try:
             photograph = as_photograph(item)
             name = image_name(photograph)
-            return answer(detector, photograph)
+            return predict_photograph(detector, photograph)
         except InputError as error:
             return Prediction.failure(name, error)
 
-    return thread_map(answer_or_error, source)
+    return thread_map(prediction_or_error, source)
 
 
 def as_model(model: ModelLike) -> Detector:

@@ -125,3 +125,20 @@ def test_after_ctrl_c_and_a_kill_the_same_command_completes_the_batch(photos, tm
     assert len({(row["status"], row["disc_x"]) for row in rows[1:]}) == 1
     assert (tmp_path / "out/thumbnails/a.png.jpg").stat().st_mtime_ns == first
     assert not (tmp_path / "out/earlier").exists()
+
+
+def test_a_model_that_answers_with_pixels_needs_its_module_named_and_keeps_its_holes(photos, tmp_path):
+    (tmp_path / "ring.py").write_text(
+        "import numpy as np\n"
+        "from odexp import Detection, Detector\n"
+        "class Ring(Detector):\n"
+        "    def detect(self, sample):\n"
+        "        return Detection.from_mask(np.pad(np.zeros((2, 2), bool), 3, constant_values=True))\n"
+    )
+    save = "import ring, pathlib; from odexp.core import storage; storage.save(ring.Ring(), pathlib.Path('ring.odexp'))"
+    subprocess.run([sys.executable, "-c", save], check=True)
+    refused = odexp_predict("photos", "--out", "out", "--model", "ring.odexp")
+    assert (refused.returncode, "--import ring" in refused.stderr) == (2, True)
+    assert odexp_predict("photos", "--out", "out", "--model", "ring.odexp", "--import", "ring").returncode == 0
+    assert rows_of(tmp_path / "out")[0]["disc_area"] == "60"
+    assert np.count_nonzero(Image.open(tmp_path / "out/masks/a.png.png")) == 60

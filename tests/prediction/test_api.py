@@ -38,7 +38,7 @@ def test_a_folder_gives_its_photographs_and_counts_the_rest(tmp_path, model, spo
 
 def test_what_cannot_answer_is_refused_as_a_model(tmp_path, spot):
     storage.save([1], tmp_path / "list.odexp")
-    with pytest.raises(InputError, match=r"list\.odexp is not a model"):
+    with pytest.raises(InputError, match=r"list\.odexp holds no model"):
         odexp.predict(spot(), tmp_path / "list.odexp")
     with pytest.raises(SettingError, match="labels"):
         odexp.predict(spot(), OracleLocator())

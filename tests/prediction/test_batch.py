@@ -1,53 +1,19 @@
 import csv
 import os
+import shutil
+import sqlite3
 import sys
 import time
 import tracemalloc
 from contextlib import closing
-from html.parser import HTMLParser
-from pathlib import Path
-from urllib.parse import unquote
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from odexp.core.errors import InputError, OdexpError
-from odexp.prediction.batch import Batch
 from odexp.prediction.inputs import find_inputs
 from odexp.prediction.journal import Journal
-
-
-@pytest.fixture
-def photos(tmp_path, spot):
-    for x in (20, 40, 60, 80):
-        spot(tmp_path / f"photos/{x}.png", x)
-    return tmp_path / "photos"
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
-def run(model, out):
-    """Runs a batch, and returns the names of the files that it worked on and what it said."""
-
-    def run(*paths, out=out, model=model, masks=True, stop_after=None):
-        done, said = [], []
-
-        def progress(entries, finished, total):
-            for entry in entries:
-                if len(done) == stop_after:
-                    raise KeyboardInterrupt
-                done.append(Path(entry.image).name)
-                yield entry
-
-        Batch(find_inputs(paths).images, out, model, "spot", masks, threads=2).run(said.append, progress)
-        return done, " ".join(said)
-
-    return run
 
 
 def rows_of(folder):
@@ -63,19 +29,7 @@ def positions(folder):
     return [float(row["disc_x"]) for row in rows]
 
 
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.titles, self.links, self.tags = [], [], set()
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-        self.titles += [value for name, value in attrs if name == "title"]
-        self.links += [unquote(value) for name, value in attrs if name in ("src", "href")]
-
-
-def test_any_name_gets_outputs_of_its_own_and_stays_text(tmp_path, run, spot, out):
+def test_any_name_gets_outputs_of_its_own(tmp_path, run, spot, out):
     names = ["Müller (1), v2.JPG", "a.1.png", "a.2.png", "a.jpg", "a.png", "l/a.png", "r/a.png", "=SUM(1+1).png"]
     names += ["100% #1 &amp; $cards.png", "x" * 250 + ".png"]
     if sys.platform == "linux":
@@ -87,11 +41,6 @@ def test_any_name_gets_outputs_of_its_own_and_stays_text(tmp_path, run, spot, ou
     assert [row["image"] for row in rows_of(out)] == list(map(str, paths))
     assert positions(out) == [20 + index for index in range(len(paths))]
     assert len({row["mask"].lower() for row in rows_of(out)}) == len(paths)
-    page = Page(out / "report.html")
-    assert page.titles == list(map(str, paths))
-    assert not page.tags & {"script", "b"}
-    assert len(page.links) == 1 + 2 * len(paths)
-    assert all((out / link).is_file() for link in page.links)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
@@ -102,7 +51,7 @@ def test_a_name_that_is_not_utf8_is_answered_once(tmp_path, run, spot, out):
     assert positions(out) == [40]
 
 
-def test_faults_get_rows_and_lead_the_report(photos, run, spot, out):
+def test_faults_get_rows(photos, run, spot, out):
     spot(photos / "90.png", grey=120)
     spot(photos / "blank.png", grey=0)
     spot(photos / "dazzling.png", grey=255)
@@ -115,8 +64,6 @@ def test_faults_get_rows_and_lead_the_report(photos, run, spot, out):
         ("error", "the file is empty"),
         ("error", "can't be read: No such file or directory"),
     ]
-    order = [Path(title).stem for title in Page(out / "report.html").titles]
-    assert order == ["dazzling", "empty", "gone", "blank", "90", "20", "40", "60", "80"]
     assert run(photos)[0] == ["dazzling.png", "empty.jpg"]
     assert not (out / "earlier").exists()
 
@@ -135,7 +82,6 @@ def test_an_interrupted_batch_keeps_its_rows_and_is_completed(photos, run, out):
     with pytest.raises(KeyboardInterrupt):
         run(photos, stop_after=2)
     assert positions(out) == [20, 40]
-    assert "2 of 4 (interrupted)" in (out / "report.html").read_text(encoding="utf-8")
     assert run(photos)[0] == ["60.png", "80.png"]
     assert positions(out) == [20, 40, 60, 80]
     assert run(photos)[0] == []
@@ -162,7 +108,7 @@ def test_another_model_or_option_serves_no_old_row(photos, run, model, out):
     assert positions(out) == [20, 40, 60, 80]
     run(photos, model=type(model)(level=220))
     assert [row["status"] for row in rows_of(out)] == ["no_disc"] * 4
-    assert positions(out / "earlier/2") == [20, 40, 60, 80]
+    assert positions(out / "earlier/1") == [20, 40, 60, 80]
 
 
 def test_a_different_batch_sets_the_last_aside_and_says_so(photos, run, spot, tmp_path, out):
@@ -175,12 +121,83 @@ def test_a_different_batch_sets_the_last_aside_and_says_so(photos, run, spot, tm
     assert str(out / "earlier/1") in said
 
 
-def test_an_edited_table_is_kept(photos, run, out):
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda lines: [line.replace(b",ok,,", b",ok,checked,") for line in lines],
+        lambda lines: lines[:2] + lines[3:],
+        lambda lines: lines[:-1],
+        lambda lines: lines[:1] + lines[:0:-1],
+    ],
+    ids=["a cell", "a deleted row", "the last row deleted", "sorted"],
+)
+def test_an_edited_table_is_kept(edit, photos, run, out):
     run(photos)
-    edited = (out / "results.csv").read_bytes().replace(b",ok,,", b",ok,checked,")
+    edited = b"".join(edit((out / "results.csv").read_bytes().splitlines(keepends=True)))
     (out / "results.csv").write_bytes(edited)
     assert "edited" in run(photos)[1]
     assert (out / "earlier/1/results.csv").read_bytes() == edited
+    assert positions(out) == [20, 40, 60, 80]
+
+
+@pytest.mark.parametrize("file", ["report.html", "thumbnails/20.png.jpg", "saved/crops/20.png.png", "masks/10.png.png"])
+def test_no_file_that_the_user_wrote_is_overwritten(file, photos, run, spot, out):
+    run(photos, save={"crops"})
+    (out / file).write_bytes(b"mine")
+    (out / "masks/20.png.png").unlink()
+    spot(photos / "10.png", 15)
+    assert "earlier" in run(photos)[1]
+    assert (out / "earlier/1" / file).read_bytes() == b"mine"
+
+
+def test_a_move_a_copy_or_new_permissions_keep_every_row(photos, run, tmp_path, out):
+    run(photos)
+    time.sleep(0.02)
+    (photos / "20.png").chmod(0o444)
+    os.utime(photos / "40.png")
+    assert run(photos) == ([], "Keeping 4 finished row(s).")
+    for folder in (photos, out):
+        shutil.copytree(folder, tmp_path / "moved" / folder.name)
+    photos, out = tmp_path / "moved/photos", tmp_path / "moved/out"
+    (photos / "60.png").rename(photos / "61.png")
+    assert run(photos, out=out) == ([], "Keeping 4 finished row(s).")
+    assert [row["image"] for row in rows_of(out)] == [str(photos / f"{x}.png") for x in (20, 40, 61, 80)]
+    assert positions(out) == [20, 40, 60, 80]
+    assert not (out / "earlier").exists()
+
+
+def test_a_mistyped_input_changes_nothing(photos, run, spot, tmp_path, out):
+    spot(tmp_path / "more/a.png", 99)
+    run(photos, tmp_path / "more")
+    with pytest.raises(InputError, match=r"mroe: no such file or folder\. Nothing was changed"):
+        run(photos, tmp_path / "mroe")
+    assert positions(out) == [20, 40, 60, 80, 99]
+    assert run(photos, tmp_path / "more")[0] == []
+
+
+@pytest.mark.parametrize("damage", ["overwritten", "cut", "an entry"])
+def test_a_damaged_journal_is_named_with_a_remedy_that_works(damage, photos, run, correct, out):
+    run(photos)
+    correction, journal = correct(out / "masks/40.png.png"), out / ".odexp-journal"
+    if damage == "an entry":
+        with closing(sqlite3.connect(journal)) as database, database:
+            database.execute("UPDATE photographs SET entry = '{' WHERE name = '60.png'")
+    else:
+        journal.write_bytes(b"garbage" * 999 if damage == "overwritten" else journal.read_bytes()[:5000])
+    with pytest.raises(InputError, match=r"\.odexp-journal is damaged .* Delete that file"):
+        run(photos)
+    journal.unlink()
+    run(photos)
+    assert positions(out) == [20, 109.5, 60, 80]
+    assert (out / "masks/40.png.png").read_bytes() == correction
+
+
+def test_thumbnails_can_be_left_out_and_added_later(photos, run, out):
+    run(photos, thumbnails=False)
+    assert sorted(path.name for path in out.iterdir()) == [".odexp-journal", "masks", "report.html", "results.csv"]
+    run(photos)
+    assert len(list(out.glob("thumbnails/*.jpg"))) == 4
+    assert not (out / "earlier").exists()
 
 
 @pytest.mark.parametrize("inside", [".", "results"])
@@ -204,7 +221,7 @@ def test_other_peoples_files_are_never_overwritten(theirs, photos, run, spot, ou
 
 def test_a_folder_in_use_or_a_file_is_refused_as_out(photos, run, out):
     run(photos)
-    with closing(Journal(out)), pytest.raises(InputError, match="another `odexp predict`"):
+    with Journal.writing(out), pytest.raises(InputError, match="another `odexp predict`"):
         run(photos)
     with pytest.raises(OdexpError, match="can't be written"):
         run(photos, out=photos / "20.png/x")

@@ -10,10 +10,8 @@ from numpy.typing import ArrayLike
 from odexp.core.errors import InputError
 from odexp.imaging import shapes
 from odexp.imaging.frames import Frame, View
+from odexp.imaging.masks import CUP, RIM
 from odexp.imaging.shapes import Contour, Point
-
-RIM, CUP = 128, 255
-"""The values of a mask. Its background is 0, and the disc is the rim together with the cup."""
 
 Region = Contour | View
 """A disc or a cup as the method gave it: an outline, or a window of the photograph's pixels that are True inside."""

@@ -1,104 +1,98 @@
-"""The predictions folder: results.csv and masks/, written for any answers and read from any tool."""
+"""The core of a predictions folder, results.csv and masks/, which is written for any method and read from any tool."""
 
 import csv
+import io
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path, PurePath
-from typing import IO
 
+from odexp.core.text import spreadsheet_text
+from odexp.datasets.files import folded
 from odexp.detectors.detection import Detection
 from odexp.imaging.photograph import Photograph
-from odexp.prediction.matching import read_answers
 from odexp.prediction.png import encode_mask
-from odexp.prediction.result import COLUMNS, Prediction, Row
+from odexp.prediction.result import COLUMNS, Prediction, ResultRow
 
 TABLE, MASKS = "results.csv", "masks"
 
-# Refused by some file system, or a cell's end to a spreadsheet that splits at semicolons or tabs.
+# Some file system refuses each of these, or a spreadsheet takes it for the end of a cell.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*;\ud800-\udfff]')
-_LONGEST_NAME = 200  # bytes, which leaves room for a number and an ending
+_LONGEST_NAME = 200  # This many bytes leave room for a number and an ending.
 
 
 def write_predictions(out: Path, answers: Iterable[tuple[Photograph, Detection]]) -> None:
-    """Write results.csv and the masks of the answers that have an outline."""
-    results = [Prediction.of(photograph, detection) for photograph, detection in answers]
-    names = OutputNames([result.image for result in results])
+    """Write results.csv, and the mask of each detection that has an outline, to a new folder."""
+    predictions = [Prediction.of(photograph, detection) for photograph, detection in answers]
+    names = OutputNames([prediction.image for prediction in predictions])
     out.mkdir(parents=True, exist_ok=True)
-    write_table(out / TABLE, (r.row() | {"mask": write_mask(out, names.take(r.image), r)} for r in results))
+    rows = []
+    for prediction in predictions:
+        mask = None
+        if prediction.disc is not None:
+            mask = mask_file(names.take(prediction.image))
+            (out / mask).parent.mkdir(parents=True, exist_ok=True)
+            (out / mask).write_bytes(mask_png(prediction))
+        rows.append(prediction.row() | {"mask": mask})
+    (out / TABLE).write_bytes(b"".join(table_lines(rows)))
 
 
 def read_predictions(folder: Path, photographs: Sequence[Photograph]) -> list[Detection]:
-    """Any tool's answer for each photograph; `Detection()` where it has none."""
+    """Return any tool's detection for each photograph, and `Detection()` where it has none."""
+    from odexp.prediction.matching import read_answers  # It would slow the start of `odexp predict`.
+
     return read_answers(folder / TABLE, photographs)
 
 
 class OutputNames:
-    """A name of its own for each photograph's outputs: its path below the folder that they all share."""
+    """Give each photograph's outputs a name of their own, which is its path below the folder that all share."""
 
     def __init__(self, images: Iterable[str], taken: Iterable[str] = ()) -> None:
-        folders = [PurePath(folder).parts for folder in set(map(os.path.dirname, images))]
-        self._depth = len(os.path.commonprefix(folders))  # noqa: RUF071  (of tuples, so of whole names)
-        self._taken = set(map(_as_disks_compare, taken))
+        self._depth = len(shared_folder(images).parts)
+        self._taken = set(map(folded, taken))
 
     def take(self, image: str) -> str:
         name = plain = "/".join(map(_safe, PurePath(image).parts[self._depth :]))
         number = 1
-        while _as_disks_compare(name) in self._taken:
+        while folded(name) in self._taken:
             number += 1
             name = f"{plain}-{number}"
-        self._taken.add(_as_disks_compare(name))
+        self._taken.add(folded(name))
         return name
+
+
+def shared_folder(images: Iterable[str]) -> PurePath:
+    """Return the deepest folder that holds all the images."""
+    folders = [PurePath(folder).parts for folder in set(map(os.path.dirname, images))]
+    return PurePath(*os.path.commonprefix(folders))  # noqa: RUF071  (These are tuples, so whole names are compared.)
+
+
+def mask_file(name: str) -> str:
+    """Return where the mask with an output name lies, relative to the predictions folder."""
+    return f"{MASKS}/{name}.png"
+
+
+def mask_png(prediction: Prediction) -> bytes:
+    return encode_mask(*prediction.mask_window(), prediction.size)
+
+
+def table_lines(rows: Iterable[ResultRow], columns: Sequence[str] = COLUMNS) -> Iterator[bytes]:
+    """Yield the lines of a CSV file in UTF-8, starting with the headings."""
+    yield table_line(columns)
+    for row in rows:
+        yield table_line(map(row.get, columns))
+
+
+def table_line(values: Iterable[str | float | None]) -> bytes:
+    """Return one line of a CSV file, in which users' text stays text."""
+    cells = [spreadsheet_text(value) if isinstance(value, str) else value for value in values]
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    if ";" in line.getvalue() or "\t" in line.getvalue():  # Some spreadsheets split at these, unless they are quoted.
+        line = io.StringIO()
+        csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
+    return line.getvalue().encode(errors="backslashreplace")
 
 
 def _safe(part: str) -> str:
     return _UNSAFE.sub("_", part).encode()[:_LONGEST_NAME].decode(errors="ignore").rstrip(". ") or "_"
-
-
-def _as_disks_compare(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def write_mask(out: Path, name: str, result: Prediction) -> str | None:
-    """Returns the `mask` column."""
-    if result.disc is None:
-        return None
-    relative = f"{MASKS}/{name}.png"
-    write_file(out / relative, encode_mask(*result.mask_window(), result.size))
-    return relative
-
-
-def write_file(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
-
-
-def write_table(path: Path, rows: Iterable[Row]) -> None:
-    with replacing(path) as file:
-        csv.writer(file).writerow(COLUMNS)
-        for row in rows:
-            write_row(file, row)
-
-
-def write_row(file: IO[str], row: Row) -> None:
-    texts = cells(row)
-    # Quotes keep the name in one cell where a spreadsheet splits at semicolons or tabs.
-    csv.writer(file, quoting=csv.QUOTE_ALL if re.search("[;\t]", texts[0]) else csv.QUOTE_MINIMAL).writerow(texts)
-
-
-def cells(row: Row) -> list[str]:
-    """A row as text. A name that a spreadsheet would run as a formula becomes the same path, from `./`."""
-    image, *others = ("" if row.get(column) is None else str(row[column]) for column in COLUMNS)
-    image = f"./{image}" if image.lstrip().startswith(("=", "+", "-", "@")) else image
-    return [text.encode(errors="backslashreplace").decode() for text in (image, *others)]
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[str]]:
-    """Write a text file that is never seen half written."""
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        yield file
-    partial.replace(path)

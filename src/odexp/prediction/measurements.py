@@ -6,8 +6,8 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from odexp.detectors.detection import CUP
 from odexp.imaging.frames import View
+from odexp.imaging.masks import CUP
 from odexp.imaging.shapes import Point
 
 Measurements = dict[str, float | None]

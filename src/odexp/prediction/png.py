@@ -1,4 +1,4 @@
-"""Masks as PNG files, in a time that depends on the disc's rows and not on the photograph's."""
+"""Write masks as PNG files, in a time that depends on the disc's rows and not on the photograph's."""
 
 import struct
 import zlib
@@ -8,10 +8,11 @@ import numpy as np
 
 _ADLER_MODULUS = 65521
 _LONGEST_RUN = 2**18
+_STREAM_END = b"\x00\x00\xff\xff\x03\x00"
 
 
 def encode_mask(labels: np.ndarray, window: tuple[slice, slice], size: tuple[int, int]) -> bytes:
-    """An 8-bit grey PNG of (width, height) `size` that holds `labels` in the window, and zero elsewhere.
+    """Return an 8-bit grey PNG of (width, height) `size` that holds `labels` in the window, and zero elsewhere.
 
     Deflate blocks that end on a flush can be joined, so the empty rows are put together from ready-made ones.
     """
@@ -25,6 +26,14 @@ def encode_mask(labels: np.ndarray, window: tuple[slice, slice], size: tuple[int
     header = struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
     chunks = (b"IHDR" + header, b"IDAT" + stream + checksum.to_bytes(4), b"IEND")
     return b"\x89PNG\r\n\x1a\n" + b"".join((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
+
+
+def is_as_encoded(png: bytes) -> bool:
+    """Tell whether a file ends as those of `encode_mask` do, which no image editor's does.
+
+    Each has one chunk of pixels, whose stream ends on a flush and an empty block.
+    """
+    return png[37:43] == b"IDAT\x78\x01" and int.from_bytes(png[33:37]) == len(png) - 57 and png[-26:-20] == _STREAM_END
 
 
 def _deflate(content: bytes | memoryview) -> bytes:

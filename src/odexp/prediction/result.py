@@ -1,20 +1,23 @@
 """A detection with its measurements: one row of results.csv, and what `odexp.predict` returns."""
 
-from dataclasses import dataclass, field, fields
-from pathlib import Path
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from odexp.core.errors import OdexpError
-from odexp.detectors.detection import CUP, RIM, Detection, Window
+from odexp.datasets.files import absolute
+from odexp.datasets.sample import Sample
+from odexp.detectors.base import Detector
+from odexp.detectors.detection import Detection, Window
+from odexp.imaging.field import find_field
 from odexp.imaging.photograph import FilePhotograph, Photograph
 from odexp.imaging.shapes import Contour
+from odexp.prediction.decoding import any_view
 from odexp.prediction.measurements import measure
 
-__all__ = ["COLUMNS", "CUP", "RIM", "STATUSES", "Prediction", "Row", "absolute", "image_name"]
-
-Row = dict[str, str | float | None]
+ResultRow = dict[str, str | float | None]
+"""The cells of one row of results.csv, by column."""
 
 STATUSES = ("error", "no_disc", "ungradable", "ok")
 """Every status, with those that most need a look first."""
@@ -92,7 +95,15 @@ class Prediction:
 
     @classmethod
     def of(cls, photograph: Photograph, detection: Detection) -> "Prediction":
-        """Measure a method's answer for a photograph."""
+        """Measure a method's answer for a photograph, whose pixels are not read."""
+        prediction = cls.measured(image_name(photograph), photograph.size, detection)
+        if isinstance(photograph, FilePhotograph) and photograph.mm_per_pixel is not None:
+            return replace(prediction, mm_per_pixel=photograph.mm_per_pixel)
+        return prediction
+
+    @classmethod
+    def measured(cls, image: str, size: tuple[int, int], detection: Detection) -> "Prediction":
+        """Measure a method's answer for a photograph of which only the name and the (width, height) are known."""
         values: dict[str, Any] = {
             "confidence": _rounded(detection.confidence, 4),
             "field_width": _rounded(detection.field_width, 1),
@@ -107,10 +118,10 @@ class Prediction:
                 values |= {"status": "ungradable", "message": detection.message or "the disc can't be measured"}
             else:
                 values |= {"status": "ok", "message": detection.message}
-                values |= measure(detection.labels(photograph.size), detection.centre, detection.fovea, detection.eye)
+                values |= measure(detection.labels(size), detection.centre, detection.fovea, detection.eye)
                 if detection.vcdr_interval is not None:
                     values["vcdr_low"], values["vcdr_high"] = (_rounded(end, 4) for end in detection.vcdr_interval)
-        return cls(image_name(photograph), detection=detection, size=photograph.size, **values)
+        return cls(image, detection=detection, size=size, **values)
 
     @classmethod
     def failure(cls, image: str, error: Exception) -> "Prediction":
@@ -143,7 +154,7 @@ class Prediction:
         left, top = int(labels.frame.left), int(labels.frame.top)
         return labels.pixels, (slice(top, top + labels.frame.height), slice(left, left + labels.frame.width))
 
-    def row(self) -> Row:
+    def row(self) -> ResultRow:
         """Return the columns of results.csv, all but `mask`, as `pandas.DataFrame` takes them."""
         return {column: getattr(self, column) for column in _ATTRIBUTES}
 
@@ -154,16 +165,22 @@ COLUMNS = (*_ATTRIBUTES[:_MASK_PLACE], "mask", *_ATTRIBUTES[_MASK_PLACE:])
 """The columns of results.csv. New ones go at the end, so that programs which count columns keep working."""
 
 
+def predict_photograph(model: Detector, photograph: Photograph) -> Prediction:
+    """Find the disc in a photograph with a fitted model, and measure it."""
+    return Prediction.of(photograph, with_field_width(model.detect(Sample(photograph)), photograph))
+
+
+def with_field_width(detection: Detection, photograph: Photograph) -> Detection:
+    """Return the detection with the width of the field of view, which is measured here if the method gave none."""
+    if detection.field_width is not None:
+        return detection
+    frame = find_field(any_view(photograph)).frame
+    return replace(detection, field_width=frame.step * max(frame.size))
+
+
 def image_name(photograph: Photograph) -> str:
     """Return what the `image` column calls a photograph."""
-    return absolute(photograph.path) if isinstance(photograph, FilePhotograph) else photograph.name
-
-
-def absolute(path: Path) -> str:
-    """Return a path that works from any folder, and that no spreadsheet takes for a formula. Links keep their names."""
-    if ".." in path.parts:
-        path = path.resolve() if path.name == ".." else path.parent.resolve() / path.name
-    return str(path.absolute())
+    return str(absolute(photograph.path)) if isinstance(photograph, FilePhotograph) else photograph.name
 
 
 def _rounded(value: float | None, digits: int) -> float | None:
