@@ -7,6 +7,8 @@ from PIL import Image
 
 from odexp.cli import check
 from odexp.core.errors import SettingError
+from odexp.datasets import synthetic
+from odexp.datasets.checks import second_opinion
 from odexp.datasets.checks.audit import audit
 from odexp.datasets.sample import Dataset, Labels
 from odexp.imaging import shapes
@@ -89,3 +91,33 @@ def test_the_sheet_never_replaces_another_picture(files, run):
     files.photograph("a.jpg")
     with pytest.raises(SettingError, match="not a contact sheet"):
         run("dataset.n_images=2", "--out", str(files.root / "a.jpg"))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "move"),
+    [
+        (None, lambda x, y: (x, y)),
+        ("x and y are swapped", lambda x, y: (y, x)),
+        ("turned by 180 degrees", lambda x, y: (399 - x, 399 - y)),
+    ],
+)
+def test_the_shipped_model_notices_labels_in_the_wrong_place(files, run, mistake, move):
+    lines = ["image,x,y"]
+    for index, sample in enumerate(synthetic.load(n_images=4, width=400, height=400)):
+        Image.fromarray(sample.photograph.decode().pixels).save(files.path(f"{index}.png"))
+        lines.append("{},{:.1f},{:.1f}".format(index, *move(*sample.truth.centre)))
+    files.text("t.csv", "\n".join(lines))
+    status, text = run("dataset=folder", f"dataset.path={files.root}")
+    assert status == (1 if mistake else 0)
+    assert (f"{mistake} in " if mistake else "elsewhere in 0 of 4") in text
+
+
+def test_the_frames_of_a_video_take_a_line_and_not_one_for_each_pair(files, run, monkeypatch):
+    monkeypatch.setattr(second_opinion, "MAX_COMPARED", 1)
+    for number in range(30):
+        files.photograph(f"{'train' if number else 'test'}/{number}.jpg")
+        files.mask(f"{'train' if number else 'test'}/{number}_mask.png")
+    _, text = run("dataset=folder", f"dataset.path={files.root}")
+    assert "Duplicates: 1\n" in text
+    assert "test/0.jpg (test), and 24 more" in text
+    assert len(text.splitlines()) < 30

@@ -1,4 +1,4 @@
-"""`odexp check`."""
+"""`odexp check` reports what is wrong with a dataset, before anything is trained on it."""
 
 import argparse
 import os
@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING
 from odexp.core.errors import InputError
 
 if TYPE_CHECKING:
-    from odexp.datasets.checks.audit import Overlap
+    from odexp.datasets.checks.audit import Group, Overlap
     from odexp.datasets.sample import Dataset, Sample
+    from odexp.imaging.shapes import Point
 
+_NAMES_SHOWN, _LINES_SHOWN = 6, 200
 _OTHER_PARTS = {"idrid": "idrid_centres", "idrid_centres": "idrid"}
 """Datasets that are published together and share photographs, which is easily missed."""
 
@@ -39,6 +41,7 @@ def run(args: argparse.Namespace) -> int:
 def _check(args: argparse.Namespace) -> int:
     from odexp.datasets.checks.audit import audit, overlap
     from odexp.datasets.checks.contact_sheet import require_writable, write_contact_sheet
+    from odexp.datasets.checks.second_opinion import second_opinion
     from odexp.runs.config.datasets import dataset_from_overrides
     from odexp.runs.stores.workspace import Workspace
 
@@ -50,20 +53,39 @@ def _check(args: argparse.Namespace) -> int:
     others = list(_other_datasets(dataset, args.overrides, args.against))
 
     found = audit(dataset)
+    doubts = dict(found.doubts)
+    # The shipped model has nothing to say of generated labels, which are right by construction.
+    opinion = second_opinion([] if dataset.synthetic else found.readable, _locate_with_shipped_model)
+    for sample, doubt in opinion.doubts.items():
+        doubts[sample] = (*doubts.get(sample, ()), doubt)
+
     names = _short_names([sample for each in (dataset, *others) for sample in each.samples])
-    print(f"{dataset.name}{' (generated pictures)' * dataset.synthetic}")
+    print(f"{dataset.name} (generated pictures)" if dataset.synthetic else dataset.name)
     print(*(f"{count:8d} {what}" for what, count in found.counts.items()), sep="\n")
     _section("Notes from loading", dataset.notes)
     _section("Unreadable photographs", found.unreadable)
-    _section("Implausible labels", [f"{names[s]}: {'; '.join(doubts)}" for s, doubts in found.doubts.items()])
+    _section("Implausible labels", [f"{names[sample]}: {'; '.join(texts)}" for sample, texts in doubts.items()])
+    if opinion.n_compared:
+        disagreeing = f"it finds the disc elsewhere in {len(opinion.doubts)} of {opinion.n_compared} photographs"
+        print(f"\nSecond opinion of the shipped model: {disagreeing}")
+    if opinion.mistake:
+        print(f"  {opinion.mistake}")
     _print_overlap(found.overlap, names, "", "official_split drops the training side of each.")
     for other in others:
         advice = "cross_dataset and mixture drop the training side of each; other tools need you to."
         _print_overlap(overlap(found.readable, other.samples), names, f" shared with {other.name}", advice)
     if found.readable:
-        shown = write_contact_sheet(found.readable, found.doubts, sheet)
+        shown = write_contact_sheet(found.readable, doubts, sheet)
         print(f"\nContact sheet of {shown} photographs, doubtful ones first: {sheet}")
-    return 1 if found.unreadable else 0
+    return 1 if found.unreadable or opinion.mistake else 0
+
+
+def _locate_with_shipped_model(samples: list["Sample"]) -> list["Point | None"]:
+    if not samples:
+        return []
+    from odexp.detectors.network.shipped import shipped_model
+
+    return [detection.centre for detection in shipped_model().predict(samples)]
 
 
 def _other_datasets(dataset: "Dataset", overrides: Sequence[str], names: list[str] | None) -> Iterator["Dataset"]:
@@ -82,19 +104,28 @@ def _other_datasets(dataset: "Dataset", overrides: Sequence[str], names: list[st
 
 
 def _short_names(samples: Sequence["Sample"]) -> dict["Sample", str]:
-    """Paths without the folder that they all start with."""
+    """Return the samples' paths without the folder that they all start with."""
     start = os.path.commonprefix([sample.name for sample in samples]).rfind(os.sep) + 1  # noqa: RUF071
     return {sample: sample.name[start:] for sample in samples}
 
 
 def _print_overlap(overlap: "Overlap", names: dict["Sample", str], scope: str, advice: str) -> None:
-    _section(f"Duplicates{scope}", [f"{names[a]} = {names[b]}" for a, b in overlap.duplicates])
-    _section(f"Retakes or degraded copies{scope}", [f"{names[a]} ~ {names[b]}" for a, b in overlap.retakes])
-    leaks = [" and ".join(f"{names[s]} ({s.split or 'no split'})" for s in pair) for pair in overlap.leaks]
-    _section(f"Leaks between splits{scope}", leaks)
-    if leaks:
+    def line(group: "Group", joint: str, with_split: bool = False) -> str:
+        shown = list(group)
+        if len(shown) > _NAMES_SHOWN:  # The first and the last few show both sides of a leak.
+            shown.sort(key=lambda sample: sample.split == "test")
+            shown = shown[: _NAMES_SHOWN // 2] + shown[-_NAMES_SHOWN // 2 :]
+        text = joint.join(f"{names[s]} ({s.split or 'no split'})" if with_split else names[s] for s in shown)
+        return text if len(shown) == len(group) else f"{text}, and {len(group) - len(shown)} more"
+
+    _section(f"Duplicates{scope}", [line(group, " = ") for group in overlap.duplicates])
+    _section(f"Retakes or degraded copies{scope}", [line(group, " ~ ") for group in overlap.retakes])
+    _section(f"Leaks between splits{scope}", [line(group, " and ", with_split=True) for group in overlap.leaks])
+    if overlap.leaks:
         print(f"  In odexp, {advice}")
 
 
 def _section(title: str, lines: Sequence[str]) -> None:
-    print(f"\n{title}: {len(lines) or 'none'}", *lines, sep="\n  ")
+    print(f"\n{title}: {len(lines) or 'none'}", *lines[:_LINES_SHOWN], sep="\n  ")
+    if len(lines) > _LINES_SHOWN:
+        print(f"  ... and {len(lines) - _LINES_SHOWN} more")

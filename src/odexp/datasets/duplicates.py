@@ -1,5 +1,6 @@
-"""Photographs that must stay on one side of a split: one patient's, and copies of one another."""
+"""Find the photographs that must stay on one side of a split: one patient's, and copies of one another."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import cv2
@@ -15,37 +16,57 @@ from odexp.imaging.photograph import Photograph
 SAME_EYE = 0.7
 """Thumbnails that correlate this well show one eye: a copy, however degraded, or a retake with the same framing."""
 SAME_PICTURE = 0.97
-"""From here on it is surely a copy. Below, a much compressed copy can't be told from a retake."""
+"""Thumbnails that correlate this well are copies. Below it, a much compressed copy can't be told from a retake."""
 _SIDE = 48
 _BLOCK = 1024
 
 
 def related_groups(samples: Sequence[Sample]) -> np.ndarray:
-    """One number per sample, equal where a chain of shared patients and look-alikes joins two. Numbered from 0."""
-    first: dict[tuple[str, str], int] = {}
-    links = [(first.setdefault((s.source, s.patient), i), i) for i, s in enumerate(samples) if s.patient]
-    groups = np.arange(len(samples))
-    for pair in (*links, *look_alikes([sample.photograph for sample in samples])):
-        earlier, later = sorted(groups[list(pair)])
-        groups[groups == later] = earlier
+    """Return a number for each sample, which is equal where a chain of patients and look-alikes joins two.
+
+    The groups are numbered from 0, in the order of their first samples.
+    """
+    groups = look_alikes([sample.photograph for sample in samples])[SAME_EYE].copy()
+    by_patient = defaultdict(list)
+    for index, sample in enumerate(samples):
+        if sample.patient:
+            by_patient[sample.source, sample.patient].append(index)
+    for indices in by_patient.values():
+        _join(groups, np.array(indices))
     return np.unique(groups, return_inverse=True)[1]
 
 
 @shared_in_memory
-def look_alikes(photographs: Sequence[Photograph]) -> dict[tuple[int, int], float]:
-    """The pairs of indices, the smaller first, whose thumbnails correlate by `SAME_EYE` or more, and by how much."""
+def look_alikes(photographs: Sequence[Photograph]) -> dict[float, np.ndarray]:
+    """Group the photographs whose thumbnails correlate by `SAME_EYE`, and those that do by `SAME_PICTURE`.
+
+    For each of the two levels, a photograph gets the index of the first one in its group. No list of pairs is made,
+    since the frames of a video would have millions.
+    """
     details = np.array(thread_map(_thumbnail_details, photographs))
-    pairs = {}
+    groups = {level: np.arange(len(details)) for level in (SAME_EYE, SAME_PICTURE)}
     for start in range(0, len(details), _BLOCK):
         scores = np.maximum(*(details[start : start + _BLOCK, view] @ details[start:, view].T for view in (0, 1)))
-        for row, column in np.argwhere(np.triu(scores >= SAME_EYE, 1)).tolist():
-            pairs[start + row, start + column] = float(scores[row, column])
-    return pairs
+        for level, grouped in groups.items():
+            alike = np.triu(scores >= level, 1)
+            for row in np.flatnonzero(alike.any(axis=1)):
+                _join(grouped, start + np.append(np.flatnonzero(alike[row]), row))
+    return groups
+
+
+def _join(groups: np.ndarray, indices: np.ndarray) -> None:
+    """Merge the groups of these indices in place, under the lowest of their numbers."""
+    numbers = groups[indices]
+    if numbers.min() < numbers.max():
+        groups[np.isin(groups, numbers)] = numbers.min()
 
 
 @shared
 def _thumbnail_details(photograph: Photograph) -> np.ndarray:
-    """Of the field's box, which survives padding, and of the whole picture, which survives a field that is unclear."""
+    """Return the fine detail of the field's box and of the whole picture.
+
+    The first stays the same when a copy is padded, and the second when its field is hard to find.
+    """
     whole = photograph.decode(max(photograph.size) / 256)
     field = find_field(whole)
     lit = View(field.inside.astype(np.uint8) * 255, field.frame)
@@ -54,7 +75,7 @@ def _thumbnail_details(photograph: Photograph) -> np.ndarray:
 
 
 def _detail(rgb: np.ndarray, lit: np.ndarray) -> np.ndarray:
-    """A thumbnail's fine detail inside the field, as a unit vector. All fundi share the coarse detail."""
+    """Return a thumbnail's fine detail inside the field, as a unit vector. All fundi share the coarse detail."""
     grey, lit = (
         cv2.resize(plane.astype(np.float32), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
         for plane in (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), lit)  # JPEG keeps lightness far better than colour
@@ -65,6 +86,6 @@ def _detail(rgb: np.ndarray, lit: np.ndarray) -> np.ndarray:
         for sigma in (0.6, 1.2)
     )
     detail = (fine - coarse) * interior
-    # Evened out, or the disc, which is in the same place in many photographs, would outweigh the vessels.
+    # Unless this is evened out, the disc, which is in the same place in many photographs, outweighs the vessels.
     detail /= np.sqrt(cv2.GaussianBlur(detail**2, None, 2.0)) + 0.4
     return detail.ravel() / max(float(np.linalg.norm(detail)), 1.0)

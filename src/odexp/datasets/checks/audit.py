@@ -1,8 +1,8 @@
-"""What is worth knowing about a dataset before training on it."""
+"""Count a dataset's labels, and find its unreadable files, implausible labels and duplicates."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import cv2
 import numpy as np
@@ -10,25 +10,25 @@ import numpy as np
 from odexp.core.errors import InputError
 from odexp.core.parallel import thread_map
 from odexp.core.sharing import shared
-from odexp.datasets.duplicates import SAME_PICTURE, look_alikes, related_groups
+from odexp.datasets.duplicates import SAME_EYE, SAME_PICTURE, look_alikes, related_groups
 from odexp.datasets.sample import Dataset, Labels, Sample
 from odexp.imaging import shapes
 from odexp.imaging.field import find_field
 from odexp.imaging.photograph import Photograph
 from odexp.imaging.shapes import Contour
 
-Pair = tuple[Sample, Sample]
+Group = tuple[Sample, ...]
 
 
 @dataclass(frozen=True)
 class Overlap:
-    """Photographs that two datasets, or one with itself, have in common."""
+    """The groups of photographs that two datasets have in common, or that one dataset has twice."""
 
-    duplicates: tuple[Pair, ...]
-    retakes: tuple[Pair, ...]
-    """The same eye with the same framing, or a much degraded copy."""
-    leaks: tuple[Pair, ...]
-    """Related photographs, by picture or by patient, of which just one is in a test split."""
+    duplicates: tuple[Group, ...]
+    retakes: tuple[Group, ...]
+    """Each shows one eye with the same framing, or has a much degraded copy."""
+    leaks: tuple[Group, ...]
+    """Each is related by picture or by patient, and lies partly in a test split and partly outside."""
 
 
 @dataclass(frozen=True)
@@ -54,33 +54,38 @@ def audit(dataset: Dataset) -> Audit:
     usual = float(np.median([size for size, _ in measured.values()])) if measured else 0.0
     doubts = {}
     for sample, (size, seen) in measured.items():
-        odd_size = (
-            [] if 0.5 < size / usual < 1.8 else [f"the disc is {size / usual:.1f} times as wide as is usual here"]
-        )
-        if found := (*seen, *odd_size, *_shape_doubts(sample.truth)):
-            doubts[sample] = found
+        found = [*seen, *_shape_doubts(sample.truth)]
+        if not 0.5 < size / usual < 1.8:
+            found.append(f"the disc is {size / usual:.1f} times as wide as is usual here")
+        if found:
+            doubts[sample] = tuple(found)
     unreadable = tuple(str(result) for result in results.values() if isinstance(result, InputError))
     return Audit(_counts(dataset.samples), tuple(measured), unreadable, doubts, overlap(tuple(measured)))
 
 
 def overlap(samples: Sequence[Sample], others: Sequence[Sample] | None = None) -> Overlap:
-    """Within `samples`, or only between them and `others`."""
+    """Find the related photographs within `samples`, or only those that join them with `others`."""
     everything = [*samples, *(others or ())]
-
-    def wanted(first: int, second: int) -> bool:
-        return others is None or first < len(samples) <= second
-
     alike = look_alikes([sample.photograph for sample in everything])
-    pairs = {(everything[i], everything[j]): score for (i, j), score in alike.items() if wanted(i, j)}
-    groups = related_groups(everything)
-    related = (
-        pair for group in np.unique(groups) for pair in combinations(np.flatnonzero(groups == group).tolist(), 2)
-    )
-    relatives = ((everything[i], everything[j]) for i, j in related if wanted(i, j))
+    pictures = alike[SAME_PICTURE]
+    is_test = np.array([sample.split == "test" for sample in everything])
+
+    def groups_of(numbers: np.ndarray, kinds: np.ndarray) -> tuple[Group, ...]:
+        """Return the groups that have two members of different kinds, one from each dataset if there are two."""
+        members = defaultdict(list)
+        for index, number in enumerate(numbers):
+            members[number].append(index)
+        found = []
+        for indices in members.values():
+            in_both = indices[0] < len(samples) <= indices[-1]
+            if len(set(kinds[indices])) > 1 and (others is None or in_both):
+                found.append(tuple(everything[index] for index in indices))
+        return tuple(found)
+
     return Overlap(
-        duplicates=tuple(pair for pair, score in pairs.items() if score >= SAME_PICTURE),
-        retakes=tuple(pair for pair, score in pairs.items() if score < SAME_PICTURE),
-        leaks=tuple((a, b) for a, b in relatives if (a.split == "test") != (b.split == "test")),
+        duplicates=groups_of(pictures, np.arange(len(everything))),
+        retakes=groups_of(alike[SAME_EYE], pictures),
+        leaks=groups_of(related_groups(everything), is_test),
     )
 
 
@@ -103,7 +108,7 @@ def _counts(samples: Sequence[Sample]) -> dict[str, int]:
 
 @shared
 def _against_photograph(photograph: Photograph, labels: Labels) -> tuple[float, list[str]]:
-    """The disc's width over the field's, and the doubts that the picture raises."""
+    """Return the disc's width over the field's, and the doubts that the picture raises."""
     field = find_field(photograph.decode(max(photograph.size) / 256))
     radius = labels.radius / field.frame.step
     size = 2 * radius / max(field.frame.size)
@@ -112,7 +117,7 @@ def _against_photograph(photograph: Photograph, labels: Labels) -> tuple[float, 
     distance = np.hypot(columns - x, rows - y) / max(radius, 1)
     disc, around = field.inside & (distance <= 1), field.inside & (distance > 1.3) & (distance < 2.5)
     doubts = []
-    whole_field = not field.inside[np.ix_((0, -1), (0, -1))].any()  # in a crop, the disc may be of any size
+    whole_field = not field.inside[np.ix_((0, -1), (0, -1))].any()  # In a crop, the disc may be of any size.
     if size < 0.04 or (whole_field and size > 0.35):
         doubts.append(f"the disc is {size:.0%} of the field's width, where about 16% is usual")
     grey = cv2.cvtColor(field.pixels, cv2.COLOR_RGB2GRAY)

@@ -1,4 +1,4 @@
-"""A dataset's labels drawn over its photographs, all on one picture."""
+"""Draw a dataset's labels over its photographs, all on one picture."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -33,7 +33,7 @@ def require_writable(path: Path) -> None:
 
 
 def write_contact_sheet(samples: Sequence[Sample], doubted: Collection[Sample], path: Path) -> int:
-    """The doubted samples first, then an even spread of the rest. Returns how many fitted."""
+    """Draw the doubted samples first and then an even spread of the rest, and return how many fitted."""
     require_writable(path)
     shown = [sample for sample in samples if sample in doubted][:MAX_TILES]
     rest = [sample for sample in samples if sample not in doubted]
@@ -44,8 +44,10 @@ def write_contact_sheet(samples: Sequence[Sample], doubted: Collection[Sample], 
     for index, (sample, tile) in enumerate(zip(shown, thread_map(_tile, shown), strict=True)):
         left, top = index % _COLUMNS * width, index // _COLUMNS * height
         sheet.paste(Image.fromarray(tile), (left, top + _CAPTION))
-        caption = "CHECK  " * (sample in doubted) + "/".join(Path(sample.name).parts[-2:])[-42:]
-        pen.text((left + 2, top + 3), caption, _WARNING_COLOUR if sample in doubted else LABEL_COLOUR, font_size=12)
+        caption, colour = "/".join(Path(sample.name).parts[-2:])[-42:], LABEL_COLOUR
+        if sample in doubted:
+            caption, colour = f"CHECK  {caption}", _WARNING_COLOUR
+        pen.text((left + 2, top + 3), caption, colour, font_size=12)
     exif = Image.Exif()
     exif[ExifTags.Base.Software] = _SIGNATURE
     try:
@@ -57,7 +59,7 @@ def write_contact_sheet(samples: Sequence[Sample], doubted: Collection[Sample], 
 
 
 def _tile(sample: Sample) -> np.ndarray:
-    """The whole photograph beside a close-up of its disc."""
+    """Draw the whole photograph beside a close-up of its disc."""
     labels, (width, height) = sample.truth, sample.photograph.size
     whole = Frame.around(((width - 1) / 2, (height - 1) / 2), max(width, height) / _SIDE, _SIDE)
     close = Frame.around(labels.centre, 3.2 * max(labels.radius, 4) / _SIDE, _SIDE)
