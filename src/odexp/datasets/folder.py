@@ -9,7 +9,7 @@ from odexp.datasets.files import RelativePath, absolute, children, files_in, not
 from odexp.datasets.labels.annotation import ShapeNames
 from odexp.datasets.labels.assembly import ListedSample, MaskSettings, assemble
 from odexp.datasets.labels.formats import ANNOTATION_SUFFIXES
-from odexp.datasets.labels.label_files import LABEL_FILE_SUFFIXES, LabelFiles
+from odexp.datasets.labels.label_files import CONTOUR_SUFFIXES, LABEL_FILE_SUFFIXES, LabelFiles
 from odexp.datasets.labels.label_table import list_table
 from odexp.datasets.labels.matching import match_masks, separate_masks
 from odexp.datasets.labels.predictions import RESULTS, holds_results, list_predictions
@@ -119,7 +119,8 @@ def list_samples(
 
     others = [file for file in label_files if file.suffix.lower() in LABEL_FILE_SUFFIXES and file != table_path]
     if others:
-        reader = LabelFiles(photographs, root, label_root, names, is_strict=not used_masks)
+        has_labels = any(listed.mask or listed.centre for listed in listing.values())
+        reader = LabelFiles(photographs, root, label_root, names, is_strict=not has_labels)
         listing = reader.label(listing, others)
         notes += reader.notes
     return [listing[file] for file in sorted(listing)], notes
@@ -127,7 +128,7 @@ def list_samples(
 
 def _only_table(root: Path) -> str | None:
     tables = [file for file in children(root) if file.suffix.lower() in TABLE_SUFFIXES]
-    tables = [file for file in tables if not _is_contour(file)]
+    tables = [file for file in tables if not (file.suffix.lower() in CONTOUR_SUFFIXES and _is_contour(file))]
     if len(tables) > 1:
         listed = ", ".join(file.name for file in tables[:10])
         raise InputError(f"{root} has several tables: {listed}. Choose with dataset.table=NAME or null")

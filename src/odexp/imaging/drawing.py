@@ -1,4 +1,4 @@
-"""Outlines drawn over a photograph, quickly enough for every cell and every input."""
+"""Draw outlines over a photograph, quickly enough for every cell and every input."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,7 @@ from odexp.imaging.shapes import Contour, Point
 
 Colour = tuple[int, int, int]
 
-# Told apart from one another, and from an orange fundus, with any kind of colour vision.
+# These can be told apart from one another, and from an orange fundus, with any kind of colour vision.
 LABEL_COLOUR: Colour = (255, 255, 255)
 ANSWER_COLOUR: Colour = (0, 200, 255)
 CUP_COLOUR: Colour = (0, 40, 200)
@@ -19,7 +19,7 @@ _SUBPIXEL_BITS = 4
 
 
 def draw(view: View, marks: Iterable[tuple[Contour | Point | None, Colour]], thickness: int = 1) -> np.ndarray:
-    """A copy of an RGB view with contours outlined and points crossed; both are in the photograph's pixels."""
+    """Return a copy of an RGB view with contours outlined and points crossed. Both are in the photograph's pixels."""
     canvas = np.array(view.pixels, order="C")
     arm = 5 * thickness
     for shape, colour in marks:

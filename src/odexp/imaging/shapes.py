@@ -1,4 +1,7 @@
-"""Points and closed contours, in 0-based pixel centres (x to the right, y down), and their masks."""
+"""Make and measure closed contours, and convert them to and from masks.
+
+Positions are 0-based pixel centres, with x to the right and y down.
+"""
 
 import math
 
@@ -7,26 +10,61 @@ from contourpy import contour_generator
 
 Point = tuple[float, float]
 Contour = np.ndarray
-"""(n, 2) floats, x then y. The last vertex joins the first."""
+"""An array of shape (n, 2) that holds x then y. The last vertex joins the first."""
 
 
 def ellipse(centre: Point, radius_x: float, radius_y: float, angle: float = 0.0, n_points: int = 120) -> Contour:
-    """`angle` turns the x radius towards y, in radians."""
+    """Make the contour of an ellipse.
+
+    Parameters
+    ----------
+    centre : (x, y)
+        Its centre.
+    radius_x, radius_y : float
+        Its semi-axes in pixels, before it is turned.
+    angle : float
+        How far it is turned from x towards y (clockwise on the screen), in radians.
+    n_points : int
+        The number of vertices.
+
+    Returns
+    -------
+    array of shape (n_points, 2)
+
+    Examples
+    --------
+    >>> ellipse((50, 40), 10, 20, n_points=4).round().tolist()
+    [[60.0, 40.0], [50.0, 60.0], [40.0, 40.0], [50.0, 20.0]]
+    """
     turn = np.linspace(0, 2 * np.pi, n_points, endpoint=False)
     points = (radius_x * np.cos(turn) + 1j * radius_y * np.sin(turn)) * np.exp(1j * angle)
     return np.column_stack([points.real, points.imag]) + centre
 
 
 def circle(centre: Point, radius: float) -> Contour:
-    """
-    >>> round(equivalent_radius(circle((5, 5), 10)), 1)
-    10.0
+    """Make the contour of a circle.
+
+    Parameters
+    ----------
+    centre : (x, y)
+        Its centre.
+    radius : float
+        Its radius in pixels.
+
+    Returns
+    -------
+    array of shape (120, 2)
+
+    Examples
+    --------
+    >>> circle((5, 5), 10)[0].tolist()
+    [15.0, 5.0]
     """
     return ellipse(centre, radius, radius)
 
 
 def _following(contour: Contour) -> np.ndarray:
-    """Each vertex's successor. At these sizes `np.roll`, like `np.clip`, costs several times the work itself."""
+    """Return each vertex's successor. At these sizes, `np.roll` costs several times as much as the work itself."""
     return np.concatenate([contour[1:], contour[:1]])
 
 
@@ -41,15 +79,65 @@ def signed_area(contour: Contour) -> float:
 
 
 def area(contour: Contour) -> float:
+    """Measure the area inside a contour.
+
+    Parameters
+    ----------
+    contour : array of shape (n, 2)
+        A closed outline, x then y, in pixels.
+
+    Returns
+    -------
+    float
+        The area in square pixels.
+
+    Examples
+    --------
+    >>> area(np.array([[0, 0], [4, 0], [4, 3]]))
+    6.0
+    """
     return abs(signed_area(contour))
 
 
 def equivalent_radius(contour: Contour) -> float:
-    """The radius of the circle with the same area."""
+    """Measure the radius of the circle that has a contour's area.
+
+    Parameters
+    ----------
+    contour : array of shape (n, 2)
+        A closed outline, x then y, in pixels.
+
+    Returns
+    -------
+    float
+        The radius in pixels.
+
+    Examples
+    --------
+    >>> round(equivalent_radius(ellipse((0, 0), 4, 25)), 1)
+    10.0
+    """
     return float(np.sqrt(area(contour) / np.pi))
 
 
 def centroid(contour: Contour) -> Point:
+    """Find the centre of mass of the region inside a contour.
+
+    Parameters
+    ----------
+    contour : array of shape (n, 2)
+        A closed outline, x then y, in pixels.
+
+    Returns
+    -------
+    (x, y)
+        For a contour with no area, this is the mean of its vertices.
+
+    Examples
+    --------
+    >>> centroid(np.array([[0, 0], [6, 0], [6, 3]]))
+    (4.0, 1.0)
+    """
     mean = contour.mean(axis=0)
     centred = contour - mean
     weights = _cross_products(centred)
@@ -59,11 +147,46 @@ def centroid(contour: Contour) -> Point:
 
 
 def contains(contour: Contour, point: Point) -> bool:
+    """Say whether a point lies inside a contour.
+
+    Parameters
+    ----------
+    contour : array of shape (n, 2)
+        A closed outline, x then y, in pixels.
+    point : (x, y)
+        The point.
+
+    Returns
+    -------
+    bool
+
+    Examples
+    --------
+    >>> contains(circle((5, 5), 3), (7, 5))
+    True
+    """
     return bool(rasterise(contour - point, (1, 1))[0, 0])
 
 
 def bounds(contour: Contour, size: tuple[int, int]) -> tuple[slice, slice]:
-    """The rows and columns of a (width, height) image that the contour can cover."""
+    """Find the rows and the columns of an image that a contour can cover.
+
+    Parameters
+    ----------
+    contour : array of shape (n, 2)
+        A closed outline, x then y, in pixels.
+    size : (width, height)
+        The image's size in pixels.
+
+    Returns
+    -------
+    rows, columns : slice
+
+    Examples
+    --------
+    >>> bounds(circle((5, 20), 8), (100, 100))
+    (slice(12, 29, None), slice(0, 14, None))
+    """
     columns, rows = (
         slice(min(max(math.floor(values.min()), 0), side), min(max(math.ceil(values.max()) + 1, 0), side))
         for values, side in zip(contour.T, size, strict=True)
@@ -72,8 +195,21 @@ def bounds(contour: Contour, size: tuple[int, int]) -> tuple[slice, slice]:
 
 
 def rasterise(contour: Contour, size: tuple[int, int]) -> np.ndarray:
-    """A boolean mask of (width, height) `size`: the pixels whose centre lies inside the contour.
+    """Mark the pixels whose centres lie inside a contour.
 
+    Parameters
+    ----------
+    contour : array of shape (n, 2)
+        A closed outline, x then y, in pixels.
+    size : (width, height)
+        The mask's size in pixels.
+
+    Returns
+    -------
+    boolean array of shape (height, width)
+
+    Examples
+    --------
     >>> int(rasterise(np.array([[0.5, 0.5], [3.5, 0.5], [3.5, 2.5], [0.5, 2.5]]), (9, 9)).sum())
     6
     """
@@ -101,7 +237,26 @@ def _ceiling(values: np.ndarray, limit: int) -> np.ndarray:
 
 
 def outline(values: np.ndarray, level: float = 0.5) -> Contour | None:
-    """The contour of the largest region above `level`, holes filled, or None. For a mask it inverts `rasterise`."""
+    """Trace the largest region above a level, with its holes filled. For a mask, this inverts `rasterise`.
+
+    Parameters
+    ----------
+    values : array of shape (height, width)
+        A boolean mask, or a map such as probabilities.
+    level : float
+        The value at which the contour runs.
+
+    Returns
+    -------
+    array of shape (n, 2), or None
+        The contour, x then y. It is None if no value is above the level.
+
+    Examples
+    --------
+    >>> traced = outline(rasterise(circle((20, 15), 10), (40, 30)))
+    >>> round(equivalent_radius(traced))
+    10
+    """
     above = values > level
     rows, columns = np.flatnonzero(above.any(axis=1)), np.flatnonzero(above.any(axis=0))
     if not len(rows):

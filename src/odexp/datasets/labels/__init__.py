@@ -1,1 +1,1 @@
-"""Read the labels of a dataset from tables and masks, and match them with its photographs."""
+"""Read the labels of a dataset from tables, masks and annotation files, and match them with its photographs."""

@@ -33,7 +33,7 @@ class LabelFiles:
     """The folder that holds the label files, which may be `root`."""
     names: ShapeNames
     is_strict: bool = True
-    """False if the dataset has masks, so that a damaged file beside them is only noted."""
+    """False if the dataset has masks or centres, so that a damaged file beside them is only noted."""
     notes: list[str] = field(default_factory=list)
     _unread: list[str] = field(default_factory=list)
     _splits: dict[Path, SplitName | None] = field(default_factory=dict)
@@ -57,7 +57,8 @@ class LabelFiles:
 
         outranked = [image for image in listing if listing[image].mask and (image in annotations or image in contours)]
         self.notes += note("Outlines that are not used, since the photograph has a mask", outranked)
-        self.notes += note("Not read, in an unsupported format", [f for f in files if f.suffix in _UNREAD_SUFFIXES])
+        unsupported = [file for file in files if file.suffix.lower() in _UNREAD_SUFFIXES]
+        self.notes += note("Not read, in an unsupported format", unsupported)
         if self._unread:
             self.notes.append(f"Not read ({len(self._unread)}), such as {self._unread[0]}")
         if unknown := sorted({name for annotation in annotations.values() for name in annotation.other_names}):

@@ -1,4 +1,4 @@
-"""Generated fundus photographs: the default dataset, which needs no download. Not evidence about real eyes."""
+"""Generate fundus photographs. This default dataset needs no download, and is no evidence about real eyes."""
 
 from functools import cached_property
 from typing import Annotated
@@ -16,7 +16,7 @@ Side = Annotated[int, Ge(128), Le(8192)]
 
 
 class SyntheticPhotograph(Photograph):
-    """Drawn afresh at each decode, at just the scale asked for."""
+    """A generated photograph, which is drawn afresh at each decode, at just the scale asked for."""
 
     def __init__(self, eye: Eye) -> None:
         self.eye = eye
@@ -39,7 +39,7 @@ class SyntheticPhotograph(Photograph):
 def load(
     n_images: Annotated[int, Ge(2)] = 24, width: Side = 600, height: Side = 450, random_state: Seed = 0
 ) -> Dataset:
-    """A larger `n_images` adds photographs and changes none."""
+    """Generate a dataset. A larger `n_images` adds photographs and changes none."""
     eyes = (invent(random_state, index, (width, height)) for index in range(n_images))
     samples = (
         Sample(
