@@ -15,6 +15,7 @@ from odexp.runs.stores.secrets import redact, redact_logging
 COMMANDS = {
     "predict": "find the discs in photographs, with the shipped model or your own",
     "measure": "measure any predictions folder, with your corrections",
+    "agreement": "set the measurements in a predictions folder against a grader's table",
     "export": "write a run's model to a file",
     "evaluate": "score any tool's predictions, as a run",
     "report": "make the papers' tables and figures from the stored runs",

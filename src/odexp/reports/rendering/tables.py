@@ -160,6 +160,8 @@ def _latex_value(value: str | Value) -> str:
 
 def as_text(subtable: Subtable) -> str:
     columns = columns_of([subtable])
+    if not columns:
+        return subtable.description
     texts = [columns, *([str(row.get(name, "")) for name in columns] for row in subtable.rows)]
     widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
     justify = [str.rjust if is_numeric([subtable], name) else str.ljust for name in columns]

@@ -1,0 +1,1 @@
+"""The tables and figures of `odexp agreement`, which sets measurements against a grader's."""
