@@ -26,7 +26,7 @@ def test_a_tables_columns_are_carried_as_text(photos, command, rows_of, out):
 
 
 def test_each_visit_of_a_patient_gets_the_asymmetry_between_the_eyes(photos, command, correct, rows_of, out):
-    lines = ["image,patient,visit,eye", "20.png,P1,1,OD", "40.png,p1,1,OS", "60.png,P1,2,OD", "80.png,,1,OD"]
+    lines = ["image,patient,visit,eye", "20.png,P1,1,OD", "40.png,p1,1,o.s.", "60.png,P1,2,OD", "80.png,,1,OD"]
     (photos / "cohort.csv").write_text("\n".join(lines))
     command("predict", photos / "cohort.csv", "--out", out)
     correct(out / "masks/20.png.png")

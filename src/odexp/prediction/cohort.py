@@ -1,5 +1,6 @@
 """A study's own table of photographs. Its columns are carried into the results, and each patient is summed up."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -59,7 +60,7 @@ class Cohort:
             if self._cells.setdefault(image, cells) != cells:
                 raise InputError(f"{row.where}: {row.image} is already listed, with other values")
             if row.text("patient"):
-                eye = _SIDES.get(folded(str(cells[sides[0]]))) if sides else None
+                eye = _side(str(cells[sides[0]])) if sides else None
                 self.subjects[image] = Subject(row.text("patient"), row.text("visit"), eye)
 
     def read(self, path: Path, tell: Callable[[str], None]) -> list[str]:
@@ -73,6 +74,12 @@ class Cohort:
             tell(f"{len(finder.faults)} listed photograph(s) were not found. The first: {finder.faults[0]}.")
         self.add(table, images, [heading for heading, at in table.headings.items() if at != table.columns["image"]])
         return images
+
+
+def _side(text: str) -> str | None:
+    """Read a side however it is spelt, as in "O.S." or "Left eye"."""
+    letters = "".join(filter(str.isalpha, unicodedata.normalize("NFKC", text).casefold()))
+    return _SIDES.get(letters.removesuffix("eye"))
 
 
 class PhotographFinder:

@@ -34,7 +34,7 @@ class FolderPredictor:
     ) -> None:
         """`corrections` are masks, annotation files or folders of them. `photographs` is where those have moved to."""
         self.folder = folder
-        self.description = f"those of {folder.resolve().name}, measured again"
+        self.description = f"those in the folder {folder.resolve().name}"
         table = read_results(folder / TABLE, _MORE_COLUMNS)
         if not table.rows:
             raise InputError(f"{table.path}: there are no rows under the headings")

@@ -12,7 +12,7 @@ from odexp.detectors.base import Detector
 from odexp.detectors.detection import Detection, Window
 from odexp.imaging.field import find_field
 from odexp.imaging.photograph import FilePhotograph, Photograph
-from odexp.imaging.shapes import Contour
+from odexp.imaging.shapes import Contour, Point
 from odexp.prediction.decoding import any_view
 from odexp.prediction.measurements import measure
 
@@ -111,14 +111,17 @@ class Prediction:
         if detection.centre is None:
             values |= {"status": "no_disc", "message": detection.message or "no optic disc was found"}
         else:
-            values["disc_x"], values["disc_y"] = (_rounded(value, 2) for value in detection.centre)
-            values["fovea_x"], values["fovea_y"] = (_rounded(value, 2) for value in detection.fovea or (None, None))
+            # Measuring from the rounded points lets `odexp measure` repeat a row exactly.
+            centre = _rounded_point(detection.centre)
+            fovea = None if detection.fovea is None else _rounded_point(detection.fovea)
+            values["disc_x"], values["disc_y"] = centre
+            values["fovea_x"], values["fovea_y"] = fovea or (None, None)
             values["eye"] = detection.eye
             if detection.ungradable:
                 values |= {"status": "ungradable", "message": detection.message or "the disc can't be measured"}
             else:
                 values |= {"status": "ok", "message": detection.message}
-                values |= measure(detection.labels(size), detection.centre, detection.fovea, detection.eye)
+                values |= measure(detection.labels(size), centre, fovea, detection.eye)
                 if detection.vcdr_interval is not None:
                     values["vcdr_low"], values["vcdr_high"] = (_rounded(end, 4) for end in detection.vcdr_interval)
         return cls(image, detection=detection, size=size, **values)
@@ -185,3 +188,7 @@ def image_name(photograph: Photograph) -> str:
 
 def _rounded(value: float | None, digits: int) -> float | None:
     return None if value is None else round(float(value), digits)
+
+
+def _rounded_point(point: Point) -> Point:
+    return round(point[0], 2), round(point[1], 2)
