@@ -53,3 +53,9 @@ def test_two_different_corrections_are_refused(files, out):
     export(files, 0, 5)
     with pytest.raises(InputError, match=r"different outlines.*odexp measure"):
         folder.load(out)
+
+
+def test_predictions_inside_a_dataset_are_never_its_labels(files, out):
+    files.text("centres.csv", "image,x,y\n0.jpg,50,60\n")
+    (sample,) = folder.load(files.root).samples
+    assert (sample.truth.centre, sample.truth.disc) == ((50, 60), None)

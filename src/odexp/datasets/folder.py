@@ -12,7 +12,7 @@ from odexp.datasets.labels.formats import ANNOTATION_SUFFIXES
 from odexp.datasets.labels.label_files import CONTOUR_SUFFIXES, LABEL_FILE_SUFFIXES, LabelFiles
 from odexp.datasets.labels.label_table import list_table
 from odexp.datasets.labels.matching import match_masks, separate_masks
-from odexp.datasets.labels.predictions import RESULTS, holds_results, list_predictions
+from odexp.datasets.labels.predictions import PATIENTS, RESULTS, holds_results, list_predictions, without_predictions
 from odexp.datasets.labels.tables import TABLE_SUFFIXES, read_points, read_table
 from odexp.datasets.sample import Dataset
 from odexp.imaging.masks import MASK_SUFFIXES, Range
@@ -58,9 +58,9 @@ def load(
     elif root.is_file():
         root, table = root.parent, str(root)
     if table == "auto":
-        table = RESULTS if holds_results(root / RESULTS) else _only_table(root)
+        table = _only_table(root)
 
-    files = files_in(root, suffixes=_SUFFIXES)
+    files = without_predictions(files_in(root, suffixes=_SUFFIXES))
     pictures, mask_files = separate_masks([file for file in files if file.suffix.lower() in MASK_SUFFIXES], root)
     photographs = [file for file in pictures if file.suffix.lower() in SUFFIXES]
     if table and not (masks or disc_range) and holds_results(_beside(root, table, "table")):
@@ -129,6 +129,8 @@ def list_samples(
 def _only_table(root: Path) -> str | None:
     tables = [file for file in children(root) if file.suffix.lower() in TABLE_SUFFIXES]
     tables = [file for file in tables if not (file.suffix.lower() in CONTOUR_SUFFIXES and _is_contour(file))]
+    if root / PATIENTS in tables and holds_results(root / RESULTS):
+        tables.remove(root / PATIENTS)
     if len(tables) > 1:
         listed = ", ".join(file.name for file in tables[:10])
         raise InputError(f"{root} has several tables: {listed}. Choose with dataset.table=NAME or null")

@@ -22,7 +22,8 @@ from odexp.imaging.masks import CUP, Convention, UnclearMask, one_outline, read_
 from odexp.imaging.photograph import FilePhotograph
 from odexp.imaging.shapes import Contour
 
-RESULTS = "results.csv"
+RESULTS, PATIENTS = "results.csv", "patients.csv"
+_OUTPUT_FOLDERS = ("masks", "thumbnails", "saved", "earlier")
 _COLUMNS = (
     *(Column(name) for name in ("status", "mask", "eye", "message", "corrected")),
     *(Column(name, numeric=True) for name in ("disc_x", "disc_y", "disc_area", "cup_area", "confidence")),
@@ -48,6 +49,13 @@ def holds_results(path: Path) -> bool:
         return path.name == RESULTS and "status" in read_results(path).columns
     except InputError:
         return False
+
+
+def without_predictions(files: Sequence[Path]) -> list[Path]:
+    """Leave out what odexp wrote beside any results.csv among these files, lest its answers pass for labels."""
+    folders = [file.parent for file in files if holds_results(file)]
+    outputs = tuple(f"{folder / name}{os.sep}" for folder in folders for name in _OUTPUT_FOLDERS)
+    return [file for file in files if not str(file).startswith(outputs)]
 
 
 def status_of(row: TableRow) -> str:

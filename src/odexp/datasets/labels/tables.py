@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from odexp.core.errors import InputError
+from odexp.core.text import without_spreadsheet_mark
 from odexp.datasets.files import words
 from odexp.imaging.shapes import Point
 
@@ -115,7 +116,7 @@ class TableRow:
 
     @property
     def image(self) -> str:
-        return self.text("image")
+        return without_spreadsheet_mark(self.text("image"))
 
     def text(self, column: str) -> str:
         """Return a cell's text, which is empty if the column is missing or the cell says something like "NA"."""

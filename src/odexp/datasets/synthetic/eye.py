@@ -1,4 +1,4 @@
-"""Inventing an eye and painting its photograph. Positions are complex numbers, x + iy, while drawing."""
+"""Invent an eye and paint its photograph. While drawing, positions are complex numbers, x + iy."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _COARSE = 96
 
 @dataclass(frozen=True, eq=False)
 class Eye:
-    """All that the labels need, in the photograph's pixels. The rest is invented while painting, from the same seed."""
+    """What the labels need, in the photograph's pixels. The rest is invented while painting, from the same seed."""
 
     seed: int
     index: int
@@ -48,7 +48,7 @@ def invent(seed: int, index: int, size: tuple[int, int]) -> Eye:
 
 
 def paint(eye: Eye, frame: Frame) -> np.ndarray:
-    """8-bit RGB of the whole photograph, on a frame that covers it."""
+    """Paint the whole photograph in 8-bit RGB, on a frame that covers it."""
     rng = np.random.default_rng((eye.seed, eye.index, 1))
     middle = complex(*frame.from_photograph((np.array(eye.size) - 1) / 2))
     field_radius = eye.field_radius / frame.step
@@ -66,7 +66,7 @@ def paint(eye: Eye, frame: Frame) -> np.ndarray:
     glow = 1 + 0.15 * np.exp(-((np.abs(grid - centre) / (2 * radius)) ** 2))
     canvas = _enlarge(((1 + texture) * macula * glow)[..., None] * fundus, frame)
 
-    if rng.random() < 0.5:  # a crescent of atrophy, often edged with pigment: a second, false boundary
+    if rng.random() < 0.5:  # A crescent of atrophy, often edged with pigment, makes a second, false boundary.
         reach = rng.uniform(0.1, 0.35)
         crescent = centre + (disc - centre) * (1 + reach / 2) * _ripple(rng, 0.03) + reach * radius * temporal
         _blend(canvas, centre + (crescent - centre) * 1.07, fundus * rng.uniform(0.65, 1.1), 0.04 * radius)
@@ -89,7 +89,7 @@ def paint(eye: Eye, frame: Frame) -> np.ndarray:
 
     vessels = np.zeros(canvas.shape[:2], np.uint8)
     for line, width in sorted(_vessel_tree(rng, centre, radius, temporal), key=lambda vessel: vessel[1]):
-        # Whole thicknesses only, and anti-aliasing adds about one: a thinner vessel is drawn fainter.
+        # OpenCV draws only whole thicknesses, and anti-aliasing adds about one, so a thinner vessel is drawn fainter.
         shade = int(255 * min(1, width / 2) * min(1, 0.45 + 5 * width / radius))
         cv2.polylines(vessels, [_fixed(line)], False, shade, max(1, round(width - 1)), cv2.LINE_AA, _SUBPIXEL_BITS)
     vessels = cv2.GaussianBlur(vessels, None, rng.uniform(0.015, 0.035) * radius)
@@ -115,7 +115,7 @@ def paint(eye: Eye, frame: Frame) -> np.ndarray:
 def _vessel_tree(
     rng: np.random.Generator, centre: complex, radius: float, temporal: complex
 ) -> Iterator[tuple[np.ndarray, float]]:
-    """Centre lines and widths: a vein and an artery in each arcade around the fovea, and straighter nasal ones."""
+    """Invent the vessels' centre lines and widths. Each arcade has a vein and an artery; nasal ones are straighter."""
 
     def grow(
         start: complex, heading: float, bend: float, width: float, depth: int
@@ -141,7 +141,7 @@ def _vessel_tree(
 
 
 def _ripple(rng: np.random.Generator, depth: float, n_points: int = 120) -> np.ndarray:
-    """Factors near 1 that vary smoothly around a closed line."""
+    """Return factors near 1 that vary smoothly around a closed line."""
     waves = np.exp(2j * np.pi * np.outer(np.arange(n_points) / n_points, np.arange(1, 5)))
     return 1 + depth * (waves @ (rng.normal(0, 0.7, (4, 2)) @ (1, 1j))).real
 
