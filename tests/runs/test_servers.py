@@ -149,7 +149,7 @@ def test_the_ui_shows_runs_figures_and_trials_then_stops(folder, page):
             assert {c.laddr.ip for c in sockets if c.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
             page.goto(runs)
-            page.get_by_text("sweep on synthetic, quick budget").first.wait_for()
+            page.get_by_text("synthetic, quick budget: sweep").first.wait_for()
             page.get_by_text(f"synthetic ({run.data.tags['dataset_fingerprint'][:8]})").first.wait_for()
             runs = runs.partition("/#")[0]
             page.screenshot(path=folder.path / "runs.png")

@@ -31,7 +31,7 @@ def run_search(
     metric = search.objective or corners[0].headline_metric
     key = fingerprint([cell.key for cell in corners], {k: vars(d) for k, d in search.space.items()}, metric)
     with open_parent(tracker, experiment, [GridPosition("search", {}, None, {}, key)], corners) as parent:
-        study = store.open(f"{parent.run.info.run_name}: search [{parent.id[:6]}]", metric, parent.run)
+        study = store.open(f"{parent.run.info.run_name}, a search [{parent.id[:6]}]", metric, parent.run)
         searcher = _Searcher(space, metric, parent, store, study, dispatcher)
         n_earlier = len(parent.children)
         searcher.end_interrupted_trials()
