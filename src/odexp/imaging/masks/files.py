@@ -1,7 +1,7 @@
 """Read a mask's file as one number for each pixel."""
 
-from io import BytesIO
 from pathlib import Path
+from typing import IO
 
 import cv2
 import numpy as np
@@ -25,9 +25,8 @@ _MAX_PAGES = 3  # One each for the background, the rim and the cup.
 def read_values(path: Path) -> tuple[np.ndarray, bool]:
     """Return the (height, width) values of a mask as displayed, and whether its format blurs values."""
     with opened(path) as file:
-        content = file.read()
-        kind = formats.identify(content[: formats.SIGNATURE_LENGTH])
-        pictures, orientation = _pictures(content, kind)
+        kind = formats.identify(file.read(formats.SIGNATURE_LENGTH))
+        pictures, orientation = _pictures(file, kind)
         values = _joined([_one_channel(picture) for picture in pictures])
     return turned(values, orientation), kind == "Jpeg"
 
@@ -37,25 +36,30 @@ def border_of(values: np.ndarray) -> np.ndarray:
     return np.sort(np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]]))
 
 
-def _pictures(content: bytes, kind: str | None) -> tuple[list[Image.Image | np.ndarray], int]:
+def _pictures(file: IO[bytes], kind: str | None) -> tuple[list[Image.Image | np.ndarray], int]:
     """Return the pages of a file, and the orientation that is still to be applied to them."""
+
+    def content(length: int = -1) -> bytes:
+        file.seek(0)
+        return file.read(length)
+
     if kind == "Tiff":
         from odexp.imaging.formats import tiff
 
-        return tiff.decode_pages(content), 1
-    if kind is None and not content.startswith(b"GIF8"):
-        formats.read_header(BytesIO(content))  # This raises the error that lists the formats.
-    if kind == "Dicom":
-        return [formats.decode(content, formats.read_header(BytesIO(content)), 1).pixels], 1
-    image = Image.open(BytesIO(content))
+        return tiff.decode_pages(content()), 1
+    if kind == "Dicom" or (kind is None and content(4) != b"GIF8"):
+        file.seek(0)
+        header = formats.read_header(file)  # For an unknown format, this raises the error that lists the known ones.
+        return [formats.decode(content(), header, 1).pixels], 1
+    image = Image.open(file)
     check_size(*image.size)
     if kind == "Jpeg":
-        jpeg.decode(content, image.size)  # Pillow would pass over damage.
+        jpeg.decode(content(), image.size)  # Pillow would pass over damage.
     pictures: list[Image.Image | np.ndarray] = [image]
-    if kind == "Png" and png.has_deep_channels(content):
-        pictures = [png.decode(content)]
+    if kind == "Png" and png.has_deep_channels(content(formats.SIGNATURE_LENGTH)):
+        pictures = [png.decode(content())]
     elif kind == "Ppm" and image.mode == "RGB":
-        pictures = [decode_with_opencv(content)]
+        pictures = [decode_with_opencv(content())]
     elif kind != "Jpeg" and getattr(image, "n_frames", 1) > 1:
         frames = zip(range(_MAX_PAGES + 1), ImageSequence.Iterator(image), strict=False)
         pictures = [frame.copy() for _, frame in frames]
