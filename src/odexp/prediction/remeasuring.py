@@ -7,7 +7,6 @@ from pathlib import Path
 
 from odexp.core.errors import InputError
 from odexp.core.fingerprint import code_fingerprint, fingerprint
-from odexp.core.text import without_spreadsheet_mark
 from odexp.datasets.files import folded
 from odexp.datasets.labels.predictions import convention_of, mask_of, read_results, status_of
 from odexp.datasets.labels.tables import PATIENT, Column, TableRow
@@ -42,7 +41,7 @@ class FolderPredictor:
         if photographs is not None and not photographs.is_dir():
             raise InputError(f"{photographs}: no such folder")
         finder = PhotographFinder(photographs, [photographs] if photographs else [folder, Path.cwd()])
-        self.images = [finder.find(row) or without_spreadsheet_mark(row.image) for row in table.rows]
+        self.images = [finder.find(row) or row.image for row in table.rows]
         if finder.faults:
             tell(
                 f"{len(finder.faults)} photograph(s) were not found, so their masks are measured alone and the gallery "
@@ -68,7 +67,7 @@ class FolderPredictor:
     def _find_corrections(self, given: dict[str, Correction]) -> None:
         """Take the given files, unless they only repeat an outline, and else what was corrected in the folder."""
         self._corrections = dict(given)
-        image_of = {without_spreadsheet_mark(row.image): image for image, row in self._rows.items()}
+        image_of = {row.image: image for image, row in self._rows.items()}
         with Journal.reading(self.folder) as journal:
             in_folder = Corrections(journal)
             for entry in journal:
