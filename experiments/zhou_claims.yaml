@@ -9,6 +9,6 @@ sweep:
     grids:
       - {detector: lfsa, dictionary: [sparse, kmeans, random]}
       - {detector: lfsa, classifier: knn}
-      - {detector: lfsa, detector.patch_size: 50}
+      - {detector: lfsa, detector.patch_size: 50, detector.n_atoms: 300}
       - {detector: lfsa, detector.n_training_discs: 25, classifier: [svm, svdd]}
       - {detector: raw_pixels}

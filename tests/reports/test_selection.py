@@ -78,4 +78,4 @@ def test_a_curve_takes_no_point_from_other_conditions(add, make, other):
     content = make("fan/fig10")
     assert set(shown(content)) == curve
     assert list(content.figure.axes[1].lines[0].get_ydata()) == pytest.approx([0.15, 0.6])
-    assert len(content.subtables[0].lacking) == 7
+    assert content.subtables[0].lacking[:3] == ["max_depth", "more values of n_trees", "n_patches"]

@@ -17,8 +17,9 @@ from odexp.runs.archive import StoredRun
 MIN_SEEDS = 3
 _LEVEL = 0.05
 LEGEND = (
-    "Each claim says that one method scores higher than another. The difference is the mean over photographs, with "
-    "its 95% bootstrap interval. One paired t-test takes each seed as a unit, and another each photograph. A claim "
+    "Each claim says that one method scores higher than another, and names the paper's table or figure in brackets. "
+    "The difference is the mean over photographs, with its 95% bootstrap interval. "
+    "One paired t-test takes each seed as a unit, and another each photograph. A claim "
     f"held if both give p < {_LEVEL} in its favour, did not hold if both give that against it, and is otherwise "
     f"undecided. A verdict needs {MIN_SEEDS} seeds or more. The p-values are not corrected for the number of claims."
 )

@@ -29,7 +29,7 @@ def variation(run: StoredRun) -> dict[str, str]:
     if run.changes is None:  # another tool has no settings
         return {}
     varied = {group: run.tags[group] for group, paper in PAPER_CHOICES.items() if run.tags.get(group, paper) != paper}
-    for key, value in run.changes.items():
+    for key, value in sorted(run.changes.items()):
         name = key.removeprefix("detector.")
         # Another locator has other settings, and its name says enough.
         if not ("locator" in varied and name.startswith("locator.")):

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from odexp.core.errors import OdexpError
@@ -99,7 +99,8 @@ class Remedies:
             words, size = [*single, *test, f"protocol.test.random_state={seed}"], _dataset_size(run)
         else:
             cause += " It needs another of DRIONS, ONHSD, MESSIDOR, IDRiD and Drishti to be installed."
-            return self._gap(cause, experiment, [*words, f"data_root={run.params['data_root']}"], run, 1, _DRIONS_SIZE)
+            gap = self._gap(cause, experiment, [*words, f"data_root={run.params['data_root']}"], run, 1, _DRIONS_SIZE)
+            return replace(gap, advice=f"For each one that is: {gap.advice}")
         workload = Workload(experiment.n_runs, run.tags["budget"], run.tags["dataset"], 1, size)
         return Gap(cause, shlex.join([*words, _budget_word(run)]), describe_duration(workload, self._timed))
 

@@ -27,6 +27,8 @@ TABLE_III = {
     "n_components": "Number of PC",
 }
 _DEFAULTS = ()
+_FEWEST_POINTS = 4
+"""A curve with fewer points is marked as partial. The smallest grid of the experiment has this many."""
 
 
 def _change(run: StoredRun) -> tuple[Any, ...]:
@@ -65,8 +67,9 @@ def ablation(run_sets: Sequence[RunSet]) -> Content:
     for axes, key, label in zip(grid.flat, TABLE_III, lettered(TABLE_III.values()), strict=True):
         axes.set_xlabel(label)
         places = _places(run_set, key)
+        if len(places) < _FEWEST_POINTS:
+            lacking.append(f"more values of {key}" if len(places) > 1 else key)
         if len(places) < 2:
-            lacking.append(key)
             axes.set_xticks([])
             axes.text(0.5, 0.5, "no run yet", transform=axes.transAxes, ha="center")
             continue

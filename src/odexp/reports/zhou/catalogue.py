@@ -35,7 +35,7 @@ _CLAIMS = [
     Claim("The sparse dictionary beats k-means (2 to 6)", "lfsa", "lfsa dictionary=kmeans"),
     Claim("k-means beats a random dictionary (2 to 6)", "lfsa dictionary=kmeans", "lfsa dictionary=random"),
     Claim("SVM beats kNN (2 to 6)", "lfsa", "lfsa classifier=knn"),
-    Claim("M = 10 beats M = 50 (3, 5)", "lfsa", "lfsa patch_size=50"),
+    Claim("M = 10 beats M = 50 at Dsize 300 (3, 5)", "lfsa", "lfsa n_atoms=300 patch_size=50"),
     Claim("Spectra beat raw pixels (7)", "lfsa", "raw_pixels"),
     Claim(
         "SVDD beats SVM on 25 discs (Fig. 7)", "lfsa classifier=svdd n_training_discs=25", "lfsa n_training_discs=25"

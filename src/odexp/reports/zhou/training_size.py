@@ -15,6 +15,7 @@ from odexp.reports.selection import Query, RunSet, mean_by_photograph
 from odexp.runs.archive import StoredRun
 
 _CLASSIFIERS = ("svm", "svdd")
+_FEWEST_POINTS = 3
 
 TRAINING_SIZE_RUNS = Query(
     about=lambda run: detector_of(run) == "lfsa" and run.tags.get("classifier") in _CLASSIFIERS and not is_skipped(run),
@@ -37,8 +38,8 @@ def training_size(run_sets: Sequence[RunSet]) -> Content:
     shown, lacking = [], []
     for classifier, line in zip(_CLASSIFIERS, LINES, strict=True):
         places = [place for place in run_set.runs if place[0] == classifier]
-        if len(places) < 2:
-            lacking.append(classifier)
+        if len(places) < _FEWEST_POINTS:
+            lacking.append(f"more sizes of {classifier}")
         # A point is the number of discs really trained on, so all caps above the supply are one point.
         by_size = {int(runs[0].metrics["train_n_discs"]): runs for runs in run_set.over_seeds(places).values()}
         curve = {size: _accuracy(by_size[size]) for size in sorted(by_size)}
