@@ -1,12 +1,12 @@
 """`odexp report`, and the leaderboard that a sweep can end with."""
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from odexp.reports.rendering.page import Gap
+    from odexp.reports.rendering.page import Gap, Section
     from odexp.runs.summary import JobSummary
 
 _MOST_FILES_NAMED = 5
@@ -25,15 +25,7 @@ def run(args: argparse.Namespace) -> int:
     from odexp.reports.build import write_report
 
     report = write_report(runs, args.out, args.dataset)
-    gaps: dict[str, tuple[Gap, list[str]]] = {}
-    for section in report.sections:
-        for gap in section.gaps:
-            _, names = gaps.setdefault(gap.command or gap.cause, (gap, []))
-            names.append(f"{section.name} (in part)" if section.measured else section.name)
-    for gap, names in gaps.values():
-        print(f"Missing: {', '.join(dict.fromkeys(names))}. {gap.cause.splitlines()[0]}")
-        if gap.command:
-            print(f"  {gap.command}\n  {gap.advice}")
+    _print_gaps(report.sections)
     shown = {run for section in report.sections for subtable in section.measured for run in subtable.runs}
     if len(shown) < len(runs):
         print(f"{len(shown)} of the {len(runs)} stored runs are shown. The page says why runs were passed over.")
@@ -41,6 +33,23 @@ def run(args: argparse.Namespace) -> int:
     made = sum(bool(section.measured) for section in report.sections)
     print(f"Wrote {made} of {len(report.sections)} tables and figures. Open {report.page}")
     return 0
+
+
+def _print_gaps(sections: Sequence["Section"]) -> None:
+    """Print each remedy once, under the names of the tables and figures that it fills."""
+    by_remedy: dict[str, list[tuple[Section, Gap]]] = {}
+    for section in sections:
+        for gap in section.gaps:
+            by_remedy.setdefault(gap.command or gap.cause, []).append((section, gap))
+    for gaps in by_remedy.values():
+        names = dict.fromkeys(f"{each.name} (in part)" if each.measured else each.name for each, _ in gaps)
+        section, gap = gaps[0]
+        print(f"Missing: {', '.join(names)}. {gap.cause.splitlines()[0]}")
+        if gap.command:
+            print(f"  {gap.command}\n  {gap.advice}")
+        if section.passed_over and not section.measured:
+            reason, (run, *_) = next(iter(section.passed_over.items()))
+            print(f"  Run {run.id} was passed over. {reason}")
 
 
 def print_diverted(folder: Path, diverted: Mapping[str, str]) -> None:

@@ -59,7 +59,9 @@ class Remedies:
         suitable = [run for run in self._best_first if self._labels_allow(run, metric)]
         within = [run for run in suitable if self._dataset in (None, run.tags["dataset"])]
         if not within and self._dataset:
-            return Gap(f"This needs {_LABELS.get(metric, 'labels')}, and no run on {self._dataset} has had them.")
+            return Gap(
+                f"This needs {_LABELS.get(metric, 'labels')}, and no run has trained on {self._dataset} with them."
+            )
         if not within:
             return self._on_its_own_datasets(experiment, metric)
         run = within[0]

@@ -32,14 +32,12 @@ _CENTRES = "Black ring: the labelled centre. Blue cross: the answer."
 _ACCURACY = "Classification accuracy (%) on balanced candidates, ± its standard deviation over the repeats."
 
 _CLAIMS = [
-    Claim("The sparse dictionary beats k-means (2 to 6)", "lfsa", "lfsa dictionary=kmeans"),
-    Claim("k-means beats a random dictionary (2 to 6)", "lfsa dictionary=kmeans", "lfsa dictionary=random"),
+    Claim("Sparse beats k-means (2 to 6)", "lfsa", "lfsa dictionary=kmeans"),
+    Claim("k-means beats random (2 to 6)", "lfsa dictionary=kmeans", "lfsa dictionary=random"),
     Claim("SVM beats kNN (2 to 6)", "lfsa", "lfsa classifier=knn"),
-    Claim("M = 10 beats M = 50 at Dsize 300 (3, 5)", "lfsa", "lfsa n_atoms=300 patch_size=50"),
+    Claim("M = 10 beats M = 50 (3, 5)", "lfsa", "lfsa n_atoms=300 patch_size=50"),
     Claim("Spectra beat raw pixels (7)", "lfsa", "raw_pixels"),
-    Claim(
-        "SVDD beats SVM on 25 discs (Fig. 7)", "lfsa classifier=svdd n_training_discs=25", "lfsa n_training_discs=25"
-    ),
+    Claim("SVDD beats SVM, 25 discs (Fig. 7)", "lfsa classifier=svdd n_training_discs=25", "lfsa n_training_discs=25"),
 ]
 _CLAIM_SCORES = {"Detection rate": "detection_rate", "Accuracy": "classification_accuracy"}
 
@@ -126,7 +124,8 @@ _EXHIBITS = [
         Experiment("zhou_claims", {"lfsa": 21, "raw_pixels": 3}, protocol="repeated_holdout"),
         claims.claims_query(_CLAIMS, "detection_rate"),
         partial(claims.verdicts, claims=_CLAIMS, scores=_CLAIM_SCORES),
-        f"{claims.LEGEND} The paper's claims are about classification accuracy, in which a missed disc may not count.",
+        f"{claims.LEGEND} The paper's claims are about classification accuracy, in which a missed disc may not count. "
+        "M is 10 and Dsize is 90, except that M = 50 has the paper's best Dsize for it, 300.",
     ),
 ]
 
