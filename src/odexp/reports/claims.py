@@ -88,7 +88,7 @@ def _tests(better: Sequence[StoredRun], worse: Sequence[StoredRun], metric: str)
         "Difference": Value(by_photograph.mean(), "+.3f", interval=statistics.bootstrap_interval(by_photograph)),
         "Seeds": Value(len(by_seed), ".0f"),
         "p, seeds": Value(p_seeds, ".2g"),
-        "p, photographs": Value(p_photographs, ".2g"),
+        "p, photos": Value(p_photographs, ".2g"),
     }
 
 

@@ -103,12 +103,25 @@ def as_png_and_pdf(figure: Figure, provenance: Sequence[str]) -> tuple[bytes, by
     lines = [line for text in provenance for line in textwrap.wrap(text, round(19 * figure.get_figwidth()))]
     figure.supxlabel("\n".join(lines), fontsize=6.5, color="0.25")
     figure.set_figheight(figure.get_figheight() + 0.11 * max(len(lines) - 2, 0))
-    png, pdf = io.BytesIO(), io.BytesIO()
-    figure.savefig(png, format="png", dpi=200, pil_kwargs={"compress_level": 3})
-    figure.set_layout_engine("none")  # one layout serves both files
+    # One layout serves both files. While a figure has any layout engine, even "none", savefig draws it twice.
+    figure.set_dpi(200)
+    figure.get_layout_engine().execute(figure)
+    with matplotlib.rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+        return _png(figure), _pdf(figure)
+
+
+def _png(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi=figure.dpi, pil_kwargs={"compress_level": 3})
+    return file.getvalue()
+
+
+def _pdf(figure: Figure) -> bytes:
     for axes in figure.axes:
         for image in axes.images:
             if image.get_interpolation() != "nearest":
                 image.set_interpolation("none")  # the PDF holds a photograph's own pixels
-    figure.savefig(pdf, format="pdf", dpi=300, metadata={"CreationDate": None})
-    return png.getvalue(), pdf.getvalue()
+    file = io.BytesIO()
+    figure.savefig(file, format="pdf", dpi=300, metadata={"CreationDate": None})
+    return file.getvalue()
