@@ -66,3 +66,19 @@ def test_dicom_gives_the_scale_unless_the_user_does(spot, command, rows_of, out)
     for words, scales in (([], ["0.0065", ""]), (["--mm-per-pixel", "0,01"], ["0.01", "0.01"])):
         command("predict", "a.dcm", "b.png", "--out", out, *words)
         assert [row["mm_per_pixel"] for row in rows_of(out)] == scales
+
+
+def test_a_heading_that_reads_as_one_of_ours_leaves_the_results_readable(photos, command, rows_of, out):
+    Path("cohort.csv").write_text("image,Disc X (px),Cup area\nphotos/60.png,58,300\n")
+    command("predict", "cohort.csv", "--out", out)
+    assert command("measure", out, "--out", "again")[0] == 0
+    (row,) = rows_of(Path("again"))
+    assert (row["disc_x"], row["given_Disc X (px)"], row["given_Cup area"]) == ("60.0", "58", "300")
+
+
+def test_a_mask_never_stands_in_for_a_listed_photograph(photos, command, rows_of, out):
+    Path("cohort.csv").write_text("image\n20.PNG\n40.png\n")
+    assert command("predict", "cohort.csv", "--out", out, "--no-thumbnails")[0] == 0
+    (photos / "40.png").unlink()
+    command("predict", "cohort.csv", "--out", "again")
+    assert [row["status"] for row in rows_of(Path("again"))] == ["ok", "error"]

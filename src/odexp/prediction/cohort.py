@@ -11,15 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from odexp.core.errors import InputError
-from odexp.datasets.files import absolute, files_in, folded
+from odexp.datasets.files import absolute, folded, is_hidden, walk
 from odexp.datasets.labels.patients import patient_names
-from odexp.datasets.labels.tables import PATIENT, Column, Table, TableRow, read_table
+from odexp.datasets.labels.tables import PATIENT, Column, Table, TableRow, plain_name, read_table
 from odexp.datasets.paths import PathIndex
 from odexp.imaging.photograph import SUFFIXES
 from odexp.prediction.folder import table_lines
+from odexp.prediction.inputs import is_output
 from odexp.prediction.result import COLUMNS, ResultRow
 
 VISIT = Column("visit", "(visit|session|exam)(id|no|number|date)?")
+_OURS = set(map(plain_name, COLUMNS))
 _SIDE_HEADINGS = ("given_eye", "laterality", "side")
 _SIDES = dict.fromkeys(("left", "l", "os", "le"), "left") | dict.fromkeys(("right", "r", "od", "re"), "right")
 _COMPARED = ("vcdr", "hcdr", "acdr", "disc_area")
@@ -49,7 +51,7 @@ class Cohort:
     def add(self, table: Table, images: Sequence[str], headings: Iterable[str]) -> None:
         """Carry these columns of a table, whose rows are about `images`."""
         self.tables.append(str(table.path))
-        names = {heading: f"given_{heading}" if folded(heading) in COLUMNS else heading for heading in headings}
+        names = {heading: f"given_{heading}" if plain_name(heading) in _OURS else heading for heading in headings}
         if len(set(names.values())) < len(names):
             raise InputError(f"{table.path}: a heading that starts with given_ repeats another. Rename it")
         self.columns = list(dict.fromkeys([*self.columns, *names.values()]))
@@ -91,7 +93,10 @@ class PhotographFinder:
 
     @cached_property
     def _index(self) -> PathIndex:
-        return PathIndex(files_in(absolute(self.searched), suffixes=SUFFIXES) if self.searched else [], *self.starts)
+        if self.searched is None:
+            return PathIndex([], *self.starts)
+        files = walk(absolute(self.searched), lambda path: is_hidden(path) or is_output(path))
+        return PathIndex((file for file in files if file.suffix.lower() in SUFFIXES), *self.starts)
 
     def find(self, row: TableRow) -> str | None:
         for start in self.starts:  # Most tables give good paths, and then no folder has to be searched.

@@ -50,9 +50,14 @@ def find_inputs(paths: Iterable[Path]) -> Inputs:
     return inputs
 
 
+def is_output(path: Path) -> bool:
+    """Tell whether a file or folder is one that odexp claims in a predictions folder."""
+    return (path.name in OUTPUTS or is_hidden(path)) and os.path.lexists(path.with_name(JOURNAL))
+
+
 def _add_folder(folder: Path, inputs: Inputs) -> None:
     def skip(path: Path) -> bool:
-        if (path.name in OUTPUTS or is_hidden(path)) and os.path.lexists(path.with_name(JOURNAL)):
+        if is_output(path):
             return True
         if is_hidden(path):
             inputs.passed_over["hidden"] += 1

@@ -48,7 +48,9 @@ class Column:
     numeric: bool = False
 
     def fits(self, plain_heading: str) -> bool:
-        return plain_heading == _plain(self.name) or bool(plain_heading and re.fullmatch(self.headings, plain_heading))
+        return plain_heading == plain_name(self.name) or bool(
+            plain_heading and re.fullmatch(self.headings, plain_heading)
+        )
 
 
 IMAGE = Column("image", "(image|img|photo|photograph|picture|fundus|file)(file)?(name|path|no|id)?|path")
@@ -89,10 +91,10 @@ class Table:
         return _decimal_mark(row.cells[position] for row in self.rows for position in self._numeric)
 
     def _position(self, column: Column, header: Sequence[_Value]) -> int | None:
-        plain = [_plain(heading) for heading in header]
+        plain = [plain_name(heading) for heading in header]
         found = [position for position, heading in enumerate(plain) if column.fits(heading)]
         if not column.numeric:  # `image` outranks `path`, which outranks `image_id`.
-            exact = [position for position in found if plain[position] == _plain(column.name)]
+            exact = [position for position in found if plain[position] == plain_name(column.name)]
             found = exact or [position for position in found if "path" in plain[position]] or found
         if len(found) > 1:
             twins = " and ".join(repr(header[position]) for position in found)
@@ -196,7 +198,7 @@ def _from_the_header(path: Path, columns: Sequence[Column]) -> tuple[str, Iterat
 
 def _header_rank(cells: Sequence[_Value], columns: Sequence[Column]) -> int:
     """Say how much a line looks like the headings. It is 0 without an image column, and 3 with two known columns."""
-    headings = [_plain(cell) for cell in cells if cell != ""]
+    headings = [plain_name(cell) for cell in cells if cell != ""]
     if not any(map(IMAGE.fits, headings)):
         return 0
     if sum(any(map(column.fits, headings)) for column in columns) > 1:
@@ -225,7 +227,7 @@ def read_points(path: Path) -> np.ndarray:
             points.append([_number(cell, decimal_mark) for cell in cells])
         except ValueError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
-    headings = [[_plain(cell) for cell in cells] for _, cells in above if len(cells) == 2]
+    headings = [[plain_name(cell) for cell in cells] for _, cells in above if len(cells) == 2]
     if any((Y.fits(first) and X.fits(second)) or first == "row" for first, second in headings):
         return np.array(points)[:, ::-1]
     return np.array(points)
@@ -296,7 +298,8 @@ def _as_text(cell: _Value) -> str:
     return cell if isinstance(cell, str) else f"{cell:.15g}"
 
 
-def _plain(heading: _Value) -> str:
+def plain_name(heading: _Value) -> str:
+    """Return the form in which headings are compared, so that "Disc X (px)" is the same as "disc_x"."""
     return "".join(word for word in words(str(heading)) if word not in ("px", "pixel", "pixels"))
 
 
