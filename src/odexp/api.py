@@ -46,6 +46,8 @@ def predict(
     ------
     InputError
         If a single photograph can't be read.
+    sklearn.exceptions.NotFittedError
+        If the model has a `fit` that has not been called.
 
     Examples
     --------
@@ -55,6 +57,7 @@ def predict(
     ('ok', 'left')
     """
     detector = as_model(model)
+    detector.check_ready()
     if isinstance(source, str | PathLike) and Path(source).is_dir():
         inputs = find_inputs([Path(source)])
         if inputs.passed_over:

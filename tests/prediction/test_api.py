@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+from sklearn.exceptions import NotFittedError
 
 import odexp
 from odexp.core import storage
 from odexp.core.errors import InputError, SettingError
+from odexp.detectors.correlation import CorrelationLocator
+from odexp.detectors.forest.structured import StructuredForest
 from odexp.detectors.oracle import OracleLocator
 
 
@@ -42,3 +45,10 @@ def test_what_cannot_answer_is_refused_as_a_model(tmp_path, spot):
         odexp.predict(spot(), tmp_path / "list.odexp")
     with pytest.raises(SettingError, match="labels"):
         odexp.predict(spot(), OracleLocator())
+
+
+def test_an_unfitted_model_or_an_impossible_parameter_is_refused(spot):
+    with pytest.raises(NotFittedError):
+        odexp.predict(spot(), StructuredForest())
+    with pytest.raises(SettingError, match="sigma=-5"):
+        odexp.predict(spot(), CorrelationLocator(sigma=-5))
