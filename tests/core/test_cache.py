@@ -1,4 +1,6 @@
 import shutil
+from collections import defaultdict, namedtuple
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -78,3 +80,19 @@ def test_no_caller_can_change_what_the_next_one_gets(tmp_path, memory, use_cache
                 array[0] = 0
         nested()["rows"].clear()
         assert len(nested()["rows"]) == 1
+
+
+def test_no_container_lets_a_caller_change_a_shared_result(use_cache):
+    Pair = namedtuple("Pair", "first second")
+
+    @dataclass(slots=True)
+    class Slotted:
+        values: np.ndarray
+
+    @shared
+    def parts():
+        return Pair(defaultdict(list, values=np.ones(2)), Slotted(np.ones(2)))
+
+    use_cache(StageCache(10**6))
+    assert not parts().first["values"].flags.writeable
+    assert not parts().second.values.flags.writeable

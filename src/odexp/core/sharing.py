@@ -1,5 +1,6 @@
 """Mark the stages whose results the cells of a sweep share. Outside `using_cache`, nothing is kept."""
 
+import dataclasses
 import enum
 import functools
 import inspect
@@ -86,6 +87,10 @@ def read_only(value: Any) -> Any:
         return type(value)(map(read_only, value))
     elif type(value) is dict:
         return {key: read_only(item) for key, item in value.items()}
+    elif isinstance(value, list | tuple | dict):  # A subclass, such as a named tuple, can't be copied in that way.
+        read_only(list(value.values() if isinstance(value, dict) else value))
+    elif dataclasses.is_dataclass(value) and not hasattr(value, "__dict__"):
+        read_only([getattr(value, field.name, None) for field in dataclasses.fields(value)])
     elif hasattr(value, "__dict__") and not callable(value) and not isinstance(value, enum.Enum):
         for attribute in list(vars(value).values()):
             read_only(attribute)
