@@ -52,3 +52,8 @@ def test_a_wrong_call_is_explained_and_writes_nothing(words, cause, theirs, comm
     status, said = command("measure", *words)
     assert (status, Path("out").exists()) == (2, False)
     assert cause in said
+
+
+def test_rows_without_masks_are_not_emptied_in_silence(photos, command, out):
+    command("predict", photos, "--out", out, "--no-masks")
+    assert "4 row(s) have no mask" in command("measure", out, "--out", "again")[1]

@@ -47,6 +47,8 @@ class FolderPredictor:
                 f"{len(finder.faults)} photograph(s) were not found, so their masks are measured alone and the gallery "
                 f"has no picture of them. Name their folder with --photographs. The first: {finder.faults[0]}."
             )
+        if bare := sum(status_of(row) == "ok" and mask_of(row) is None for row in table.rows):
+            tell(f"{bare} row(s) have no mask, so they get no sizes or ratios unless you have corrected them.")
         self._rows: dict[str, TableRow] = {}
         for image, row in zip(self.images, table.rows, strict=True):
             if self._rows.setdefault(image, row) is not row:
