@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from odexp.datasets import folder
 from odexp.datasets.labels.formats import read_annotations
 from odexp.detectors.correlation import CorrelationLocator
 from odexp.imaging import shapes
@@ -210,3 +211,39 @@ def test_a_mask_that_an_interrupted_batch_left_is_not_taken_for_a_correction(pho
     for _ in range(2):
         run(photos, model=type(model)(level=220))
     assert {row["status"] for row in rows_of(out)} == {"no_disc"}
+
+
+def test_coco_names_stay_distinct_and_start_from_one_folder(photos, run, spot, command, rows_of, out):
+    run(photos, save={"coco"})
+    spot(photos / "later/40.png", x=140)
+    spot(photos.parent / "40.png", x=160)
+    inputs, coco = (photos, photos.parent / "40.png"), out / "saved/coco/annotations.json"
+    run(*inputs)
+    names = [annotation.image for annotation in read_annotations(coco)]
+    assert [str(photos.parent / name) for name in names] == [row["image"] for row in rows_of(out)]
+    assert [round(sample.truth.centre[0]) for sample in folder.load(out)] == [160, 20, 40, 60, 80, 140]
+
+    move_points(coco, "40.png", by=7)
+    command("measure", out, "--out", "measured", "--corrections", coco)
+    run(*inputs)
+    for results in (out, Path("measured")):
+        assert [float(row["disc_x"]) for row in rows_of(results)] == [20, 40, 60, 80, 140, 167]
+
+
+@pytest.mark.parametrize("saved", ["labelme", "coco", "geojson"])
+def test_exports_of_photographs_with_one_name_find_their_rows(saved, tmp_path, run, spot, command, rows_of, out):
+    for patient, x, grey in (("p1", 20, 200), ("p2", 40, 50), ("p3", 60, 200)):
+        spot(tmp_path / "study" / patient / "right.png", x, grey)
+    run(tmp_path / "study", save={saved})
+    assert [round(sample.truth.centre[0]) for sample in folder.load(out)] == [20, 60]
+
+    move_points(sorted((out / "saved").rglob("*json"))[-1], "p3/right.png", by=7)
+    shutil.move(out / "saved", "graded")
+    command("measure", out, "--out", "measured", "--corrections", f"graded/{saved}")
+    assert [row["disc_x"] for row in rows_of(Path("measured"))] == ["20.0", "", "67.0"]
+
+    shutil.move("graded", out / "saved")
+    shutil.rmtree(out / "masks/p3")
+    lines = (out / "results.csv").read_text().replace("masks/p3/right.png.png", "").splitlines()
+    (out / "results.csv").write_text("\n".join(line for line in lines if "p1/right" not in line))
+    assert [round(sample.truth.centre[0]) for sample in folder.load(out)] == [67]

@@ -34,7 +34,7 @@ class PathIndex:
     """
 
     def __init__(self, paths: Iterable[Path | str], *folders: Path) -> None:
-        """`find` first looks for a name in `folders`, where it may also find a file that is not among `paths`."""
+        """A name's own place in `folders` outranks its namesakes. There, `find` also finds files that are no `paths`."""
         self.paths = [str(path) for path in paths]
         self.folders = folders
         self._ends = [_from_the_end(folded(path)) for path in self.paths]
@@ -119,6 +119,8 @@ class PathIndex:
 
     def _only(self, found: list[int], name: str, where: str) -> int:
         if len(found) > 1:
+            places = {str(folder / name.replace("\\", "/")) for folder in self.folders}
+            found = [index for index in found if self.paths[index] in places] or found
             typed = _from_the_end(name)
             found = [index for index in found if _from_the_end(self.paths[index])[: len(typed)] == typed] or found
         if len(found) > 1:

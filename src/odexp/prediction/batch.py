@@ -13,7 +13,7 @@ from odexp.core.parallel import thread_pool
 from odexp.prediction.cohort import Cohort, patients_table
 from odexp.prediction.corrections import Correction, pixel_digest
 from odexp.prediction.decoding import RememberingPhotograph
-from odexp.prediction.folder import TABLE, mask_file, table_line, table_lines
+from odexp.prediction.folder import TABLE, mask_file, shared_folder, table_line, table_lines
 from odexp.prediction.gallery import gallery_page
 from odexp.prediction.journal import GALLERY, OUTPUTS, PATIENTS, SAVED, Journal, JournalEntry, file_digest
 from odexp.prediction.keeping import Keeper
@@ -92,7 +92,7 @@ class Batch:
             rows = ((entry, self._row(entry)) for entry in _counted(_listed(journal, plan), counts))
             keeper.replace(GALLERY, gallery_page(self.out, rows, columns, self.images, self.predictor.description))
         if "coco" in self.outputs.save:
-            keeper.replace(COCO, coco_file(_listed(journal, plan)))
+            keeper.replace(COCO, coco_file(_listed(journal, plan), shared_folder(self.images)))
         if self.cohort.subjects:
             keeper.replace(PATIENTS, patients_table(map(self._row, _listed(journal, plan)), self.cohort))
         return counts

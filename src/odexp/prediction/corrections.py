@@ -10,13 +10,13 @@ import numpy as np
 from odexp.core.errors import InputError
 from odexp.datasets.files import absolute, files_in
 from odexp.datasets.labels.annotation import Annotation
-from odexp.datasets.labels.formats import ANNOTATION_SUFFIXES, read_annotations
+from odexp.datasets.labels.formats import ANNOTATION_SUFFIXES, read_annotations, read_annotations_below
 from odexp.datasets.paths import PathIndex
 from odexp.detectors.detection import Detection
 from odexp.imaging import shapes
 from odexp.imaging.masks import CUP, RIM, Convention, read_answer_mask
 from odexp.imaging.photograph import SUFFIXES
-from odexp.prediction.folder import mask_file
+from odexp.prediction.folder import mask_file, shared_folder
 from odexp.prediction.journal import Journal, JournalEntry, digest, file_digest
 from odexp.prediction.outputs import ANNOTATION_FOLDERS, COCO
 from odexp.prediction.result import Prediction
@@ -112,7 +112,7 @@ class Corrections:
         written = journal.recall(COCO)
         if written and file_digest(self.folder / COCO) not in (*written, None):
             images = [entry.image for entry in journal if entry.listed]
-            matches = PathIndex(images).match(read_annotations(self.folder / COCO))
+            matches = PathIndex(images, Path(shared_folder(images))).match(read_annotations(self.folder / COCO))
             self._in_coco = {images[index]: annotations[0] for index, annotations in matches.items()}
 
     def of(self, entry: JournalEntry, *, trust_row: bool = True) -> Correction | None:
@@ -150,7 +150,7 @@ def match_corrections(
     if not paths:
         return {}
     named = [item for path in paths for item in _named_corrections(absolute(path))]
-    matches = PathIndex(images).match(named)
+    matches = PathIndex(images, Path(shared_folder(images))).match(named)
     if not matches:
         raise InputError(f"{paths[0]}: no mask or annotation there is named for a photograph of the results")
     for index, (first, *others) in matches.items():
@@ -170,7 +170,7 @@ def _named_corrections(path: Path) -> Iterator[_NamedCorrection]:
     files = files_in(path, suffixes={*SUFFIXES, *ANNOTATION_SUFFIXES}) if path.is_dir() else [path]
     annotations = [file for file in files if file.suffix.lower() in ANNOTATION_SUFFIXES]
     for file in annotations:
-        for annotation in read_annotations(file):
+        for annotation in read_annotations_below(root, file):
             # An export lists all the photographs of its task, also those on which nobody has drawn.
             if annotation.disc is not None or annotation.centre is not None or annotation.other_names:
                 yield _NamedCorrection(annotation.image, annotation.where, Correction(file, annotation))

@@ -89,10 +89,10 @@ def exported_outlines(prediction: Prediction) -> dict[str, Any]:
     return {part: None if points is None else np.round(points, 2).tolist() for part, points in outlines.items()}
 
 
-def coco_file(entries: Iterable[JournalEntry]) -> Iterator[bytes]:
-    """Yield the content of one COCO file, which names each photograph by its path below the folder that all share."""
+def coco_file(entries: Iterable[JournalEntry], folder: PurePath) -> Iterator[bytes]:
+    """Yield the content of one COCO file, which names each photograph by its path below `folder`."""
     return coco.encode(
-        _annotation("/".join(PurePath(entry.image).parts[-1 - entry.name.count("/") :]), entry.size, entry.outlines)
+        _annotation(PurePath(entry.image).relative_to(folder).as_posix(), entry.size, entry.outlines)
         for entry in entries
         if entry.outlines is not None
     )

@@ -1,6 +1,7 @@
 """Read an annotation file of any format, which is told by its content."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -30,6 +31,16 @@ def read_annotations(path: Path, names: ShapeNames | None = None) -> list[Annota
             except (ArithmeticError, AttributeError, IndexError, OSError, TypeError, ValueError) as error:
                 raise InputError(f"{path}: this {format_name} file can't be read: {error}") from error
     raise UnknownFormat(f"{path}: {_other_format(document)} is not read. Export it as LabelMe, COCO, CVAT or GeoJSON")
+
+
+def read_annotations_below(root: Path, path: Path) -> list[Annotation]:
+    """Read a file in a tree of annotations. One photograph's bare name gets the file's folders, as names may repeat."""
+    annotations = read_annotations(path)
+    if len(annotations) == 1 and annotations[0].where == str(path):
+        name = annotations[0].image.replace("\\", "/") or path.stem
+        if "/" not in name:
+            return [replace(annotations[0], image=(path.parent.relative_to(root) / name).as_posix())]
+    return annotations
 
 
 def _parse(path: Path) -> Any:

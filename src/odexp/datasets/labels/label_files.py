@@ -40,7 +40,7 @@ class LabelFiles:
 
     def label(self, listing: Mapping[Path, ListedSample], files: Sequence[Path]) -> dict[Path, ListedSample]:
         """Return the listing with these files' outlines, for the photographs that have no mask."""
-        annotations = self.annotations([file for file in files if file.suffix.lower() in ANNOTATION_SUFFIXES])
+        annotations = self._annotations([file for file in files if file.suffix.lower() in ANNOTATION_SUFFIXES])
         contours = self._contours([file for file in files if file.suffix.lower() in CONTOUR_SUFFIXES])
         labelled = dict(listing)
         for image, listed in listing.items():
@@ -68,7 +68,7 @@ class LabelFiles:
             )
         return labelled
 
-    def annotations(self, files: Sequence[Path]) -> dict[Path, Annotation]:
+    def _annotations(self, files: Sequence[Path]) -> dict[Path, Annotation]:
         """Return each photograph's annotation."""
         by_own_name = match_files(self.photographs, files, self.root, self.label_root, must_be_clear=False)
         by_split: dict[SplitName | None, PathIndex] = {}

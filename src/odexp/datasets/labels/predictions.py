@@ -1,7 +1,9 @@
 """List a predictions folder as a dataset, so that a model can be fine-tuned on corrected outlines."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,10 +12,9 @@ import numpy as np
 from odexp.core.errors import InputError
 from odexp.core.parallel import thread_map
 from odexp.datasets.files import files_in, note
-from odexp.datasets.labels.annotation import Annotation, ShapeNames
+from odexp.datasets.labels.annotation import Annotation, UnknownFormat
 from odexp.datasets.labels.assembly import ListedSample
-from odexp.datasets.labels.formats import ANNOTATION_SUFFIXES
-from odexp.datasets.labels.label_files import LabelFiles
+from odexp.datasets.labels.formats import ANNOTATION_SUFFIXES, read_annotations_below
 from odexp.datasets.labels.label_table import SPLIT, patients_of, rows_by_photograph, splits_of
 from odexp.datasets.labels.tables import FOVEA, PATIENT, Column, Table, TableRow, read_table
 from odexp.datasets.paths import PathIndex
@@ -81,29 +82,36 @@ def list_predictions(path: Path, photographs: Sequence[Path]) -> tuple[list[List
     if not usable:
         raise InputError(f"{path}: no row has the status ok")
     rows = rows_by_photograph(usable, PathIndex(photographs, root))
-    photograph_root = Path(os.path.commonpath([image.parent for image in rows]))
     patients, splits, convention = patients_of(rows), splits_of(rows, root), convention_of(usable)
-
-    # Each format is read by itself, since all of them may describe the same photograph.
-    exports: dict[Path, list[Path]] = {}
-    for file in files_in(root, suffixes=ANNOTATION_SUFFIXES):
-        folders = file.relative_to(root).parts[:-1]
-        if folders[:1] != ("earlier",):
-            exports.setdefault(root.joinpath(*folders[:2]), []).append(file)
-    annotated = [
-        LabelFiles(list(rows), photograph_root, folder, ShapeNames()).annotations(exported)
-        for folder, exported in exports.items()
-    ]
+    annotations = _exported(root, list(rows))
 
     def listed(image: Path) -> ListedSample:
         row = rows[image]
         found = ListedSample(image, centre=row.point("disc_"), patient=patients.get(image), split=splits[image])
         found = _with_mask(replace(found, origin=row.where, fovea=_fovea(row, image)), row, convention)
-        return _corrected(found, row, [annotations[image] for annotations in annotated if image in annotations])
+        return _corrected(found, row, annotations[image])
 
     notes = note("Left out, with another status than ok", [row.image for row in table.rows if status_of(row) != "ok"])
     notes.append("Uncorrected labels are a model's own answers, so scores on them don't measure accuracy.")
     return thread_map(listed, sorted(rows)), notes
+
+
+def _exported(root: Path, images: Sequence[Path]) -> dict[Path, list[Annotation]]:
+    """Return each photograph's annotations. Those of the rows that were left out or deleted match no photograph."""
+    # Each format is matched by itself, since all of them may describe the same photograph.
+    by_format: dict[Path, list[Annotation]] = defaultdict(list)
+    for file in files_in(root, suffixes=ANNOTATION_SUFFIXES):
+        folders = file.relative_to(root).parts[:-1]
+        if folders[:1] != ("earlier",):
+            export = root.joinpath(*folders[:2])
+            with suppress(UnknownFormat):
+                by_format[export] += read_annotations_below(export, file)
+    index = PathIndex(images, Path(os.path.commonpath([image.parent for image in images])))
+    found: dict[Path, list[Annotation]] = {image: [] for image in images}
+    for annotations in by_format.values():
+        for place, matched in index.match(annotations).items():
+            found[images[place]] += matched
+    return found
 
 
 def _fovea(row: TableRow, image: Path) -> shapes.Point | None:
