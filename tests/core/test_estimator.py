@@ -87,6 +87,6 @@ def test_a_users_fit_counts_even_if_it_sets_nothing():
 def test_checking_imports_neither_scikit_learn_nor_pydantic(folder):
     folder.python(
         "import sys; sys.modules['sklearn'] = sys.modules['pydantic'] = None; import numpy as np;"
-        "from odexp.detectors.baselines.walter import Walter; from odexp.core.storage import model_fingerprint;"
-        "model = Walter(blur=1).fit([]); model.predict([np.zeros((40, 40, 3), 'u1')]); model_fingerprint(model)"
+        "from odexp.detectors.baselines.walter import Walter; from odexp.core.fingerprint import fingerprint;"
+        "model = Walter(blur=1).fit([]); model.predict([np.zeros((40, 40, 3), 'u1')]); fingerprint(model)"
     )

@@ -114,7 +114,7 @@ def test_an_estimators_fingerprint_follows_the_files_that_it_names(lab, weights)
     digests = []
     for content in "112":
         lab.write("nets/a.bin", content)
-        digests.append(storage.model_fingerprint(Weighted(weights=weights)))
+        digests.append(fingerprint(Weighted(weights=weights)))
     assert digests[0] == digests[1] != digests[2]
 
 
@@ -142,5 +142,5 @@ def test_a_models_fingerprint_follows_what_it_learnt_and_survives_loading(tmp_pa
         model.tree_ = DecisionTreeRegressor(random_state=0).fit([[0], [1]], [0, target])
         model.table_ = {None: 1, "a": np.ones(2, bool)}
         storage.save(model, tmp_path / "model")
-        digests.append(storage.model_fingerprint(storage.load(tmp_path / "model")))
+        digests.append(fingerprint(storage.load(tmp_path / "model")))
     assert digests[0] == digests[1] != digests[2]

@@ -19,10 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     prepare_libraries()
     from odexp.core.parallel import using_threads
-    from odexp.prediction.folder import TABLE
+    from odexp.datasets.predictions_folder import RESULTS
     from odexp.prediction.remeasuring import FolderPredictor
 
-    folder = args.folder.parent if args.folder.name == TABLE else args.folder
+    folder = args.folder.parent if args.folder.name == RESULTS else args.folder
     if args.out.resolve() == folder.resolve():
         raise InputError(f"--out must be another folder than {folder}, which is left as it is.")
     with using_threads(args.workers):

@@ -96,9 +96,8 @@ def run_batch(
 ) -> int:
     """Fill the folder that `--out` names, print a summary, and return the exit status."""
     from odexp.core import parallel
+    from odexp.datasets.predictions_folder import GALLERY, PATIENTS, RESULTS
     from odexp.prediction.batch import Batch
-    from odexp.prediction.folder import TABLE
-    from odexp.prediction.journal import GALLERY, PATIENTS
     from odexp.prediction.outputs import Outputs
 
     outputs = Outputs(masks, not args.no_thumbnails, frozenset(args.save))
@@ -106,7 +105,7 @@ def run_batch(
     counts = Batch(images, args.out, predictor, outputs, cohort, args.mm_per_pixel, threads).run(print, _progress)
     statuses = ", ".join(f"{counts[status]} {status}" for status in ("ok", "ungradable", "no_disc", "error"))
     print(f"{counts.total()} photograph(s): {statuses}.")
-    print(f"Table:    {args.out / TABLE}\nGallery:  {args.out / GALLERY}")
+    print(f"Table:    {args.out / RESULTS}\nGallery:  {args.out / GALLERY}")
     if cohort.subjects:
         print(f"Patients: {args.out / PATIENTS}")
     return 1 if counts["error"] else 0

@@ -16,7 +16,6 @@ import numpy as np
 from odexp.core import kinds
 from odexp.core.errors import InputError
 from odexp.core.estimator import Estimator, mark_fitted
-from odexp.core.fingerprint import fingerprint
 
 FORMAT_VERSION = 2
 _INDEX = "content.json"
@@ -88,11 +87,6 @@ def load(file: Path | IO[bytes]) -> Any:
     if index["format_version"] == 1 and isinstance(value, Estimator) and kinds.kind_of(type(value)) not in kinds.KINDS:
         mark_fitted(value)  # Format 1 kept no sign of a fit that set no attribute ending in an underscore.
     return value
-
-
-def model_fingerprint(model: Estimator) -> str:
-    """Return a digest of all that decides a model's answers: its parameters, what it learnt, its code and its files."""
-    return fingerprint(model)
 
 
 def import_user_module(name: str) -> None:

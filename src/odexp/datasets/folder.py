@@ -12,8 +12,9 @@ from odexp.datasets.labels.formats import ANNOTATION_SUFFIXES
 from odexp.datasets.labels.label_files import CONTOUR_SUFFIXES, LABEL_FILE_SUFFIXES, LabelFiles
 from odexp.datasets.labels.label_table import list_table
 from odexp.datasets.labels.matching import match_masks, separate_masks
-from odexp.datasets.labels.predictions import PATIENTS, RESULTS, holds_results, list_predictions, without_predictions
+from odexp.datasets.labels.predictions import holds_results, list_predictions, without_predictions
 from odexp.datasets.labels.tables import TABLE_SUFFIXES, read_points, read_table
+from odexp.datasets.predictions_folder import PATIENTS, RESULTS
 from odexp.datasets.sample import Dataset
 from odexp.imaging.masks import MASK_SUFFIXES, Range
 from odexp.imaging.photograph import SUFFIXES

@@ -34,7 +34,7 @@ class PathIndex:
     """
 
     def __init__(self, paths: Iterable[Path | str], *folders: Path) -> None:
-        """A name's own place in `folders` outranks its namesakes. There, `find` also finds files that are no `paths`."""
+        """A name is first looked for in `folders`. There, `find` may also find a file that is not among `paths`."""
         self.paths = [str(path) for path in paths]
         self.folders = folders
         self._ends = [_from_the_end(folded(path)) for path in self.paths]

@@ -10,17 +10,18 @@ from pathlib import Path
 
 from odexp.core.errors import InputError, OdexpError
 from odexp.core.parallel import thread_pool
+from odexp.datasets.predictions_folder import GALLERY, OUTPUTS, PATIENTS, RESULTS, SAVED
 from odexp.prediction.cohort import Cohort, patients_table
 from odexp.prediction.corrections import Correction, pixel_digest
 from odexp.prediction.decoding import RememberingPhotograph
-from odexp.prediction.folder import TABLE, mask_file, shared_folder, table_line, table_lines
+from odexp.prediction.folder import mask_file, shared_folder, table_line, table_lines
 from odexp.prediction.gallery import gallery_page
-from odexp.prediction.journal import GALLERY, OUTPUTS, PATIENTS, SAVED, Journal, JournalEntry, file_digest
+from odexp.prediction.journal import Journal, JournalEntry, file_digest
 from odexp.prediction.keeping import Keeper
 from odexp.prediction.outputs import COCO, Outputs, coco_file, exported_outlines, file_content
 from odexp.prediction.predictors import Predictor
 from odexp.prediction.result import COLUMNS, Prediction, ResultRow
-from odexp.prediction.resume import Plan, Task, content_of, plan_batch, stamp_of
+from odexp.prediction.resume import BatchPlan, Task, content_of, plan_batch, stamp_of
 
 _QUEUED_PER_THREAD = 4
 
@@ -77,18 +78,18 @@ class Batch:
             tell(note)
         for summary in (GALLERY, COCO, PATIENTS):
             keeper.withdraw(summary)
-        keeper.replace(TABLE, table_lines(map(self._row, _listed(journal, plan)), columns))
+        keeper.replace(RESULTS, table_lines(map(self._row, _listed(journal, plan)), columns))
 
         n_kept = len(self.images) - len(plan.tasks)
         counts: Counter[str] = Counter()
         try:
-            with closing(self._in_order(keeper, plan.tasks)) as work, keeper.appending(TABLE) as append:
+            with closing(self._in_order(keeper, plan.tasks)) as work, keeper.appending(RESULTS) as append:
                 for entry in progress(work, n_kept, len(self.images)):
                     journal.put(entry)
                     append(table_line(map(self._row(entry).get, columns)))
         finally:
             if n_kept and plan.tasks:  # The new rows were added below the kept ones.
-                keeper.replace(TABLE, table_lines(map(self._row, _listed(journal, plan)), columns))
+                keeper.replace(RESULTS, table_lines(map(self._row, _listed(journal, plan)), columns))
             rows = ((entry, self._row(entry)) for entry in _counted(_listed(journal, plan), counts))
             keeper.replace(GALLERY, gallery_page(self.out, rows, columns, self.images, self.predictor.description))
         if "coco" in self.outputs.save:
@@ -158,7 +159,7 @@ class Batch:
         )
 
 
-def _listed(journal: Journal, plan: Plan) -> Iterator[JournalEntry]:
+def _listed(journal: Journal, plan: BatchPlan) -> Iterator[JournalEntry]:
     return (entry for entry in journal.entries(plan.names) if entry.listed)
 
 

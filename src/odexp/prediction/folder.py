@@ -9,12 +9,11 @@ from pathlib import Path, PurePath
 
 from odexp.core.text import spreadsheet_text
 from odexp.datasets.files import folded
+from odexp.datasets.predictions_folder import MASKS, RESULTS
 from odexp.detectors.detection import Detection
 from odexp.imaging.photograph import Photograph
 from odexp.prediction.png import encode_mask
 from odexp.prediction.result import COLUMNS, Prediction, ResultRow
-
-TABLE, MASKS = "results.csv", "masks"
 
 # Some file system refuses each of these, or a spreadsheet takes it for the end of a cell.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*;\ud800-\udfff]')
@@ -34,14 +33,14 @@ def write_predictions(out: Path, answers: Iterable[tuple[Photograph, Detection]]
             (out / mask).parent.mkdir(parents=True, exist_ok=True)
             (out / mask).write_bytes(mask_png(prediction))
         rows.append(prediction.row() | {"mask": mask})
-    (out / TABLE).write_bytes(b"".join(table_lines(rows)))
+    (out / RESULTS).write_bytes(b"".join(table_lines(rows)))
 
 
 def read_predictions(folder: Path, photographs: Sequence[Photograph]) -> list[Detection]:
     """Return any tool's detection for each photograph, and `Detection()` where it has none."""
     from odexp.prediction.matching import read_answers  # It would slow the start of `odexp predict`.
 
-    return read_answers(folder / TABLE, photographs)
+    return read_answers(folder / RESULTS, photographs)
 
 
 class OutputNames:

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
+from odexp.datasets.predictions_folder import STATUSES
 from odexp.prediction.folder import shared_folder
 from odexp.prediction.journal import JournalEntry
 from odexp.prediction.outputs import thumbnail_file
-from odexp.prediction.result import STATUSES, ResultRow
+from odexp.prediction.result import ResultRow
 
 
 def gallery_page(

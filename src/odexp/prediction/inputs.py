@@ -8,9 +8,9 @@ from pathlib import Path
 
 from odexp.core.errors import InputError
 from odexp.datasets.files import absolute, is_folder, is_hidden, walk
+from odexp.datasets.predictions_folder import JOURNAL, OUTPUTS
 from odexp.imaging import formats
 from odexp.imaging.photograph import SUFFIXES
-from odexp.prediction.journal import JOURNAL, OUTPUTS
 
 # These are looked for in a file with another ending, or none. Other formats' signatures also start raw files and text.
 _TOLD_BY_CONTENT = ("Dicom", "Jpeg", "Png")

@@ -14,14 +14,10 @@ from typing import Any
 
 from odexp.core.errors import InputError, OdexpError
 from odexp.datasets.labels.tables import TableRow, read_table
-from odexp.prediction.folder import MASKS, TABLE, mask_file, table_lines
+from odexp.datasets.predictions_folder import GALLERY, JOURNAL, MASKS, OUTPUTS, RESULTS, THUMBNAILS
+from odexp.prediction.folder import mask_file, table_lines
 from odexp.prediction.png import is_as_encoded
 from odexp.prediction.result import COLUMNS, ResultRow
-
-JOURNAL, GALLERY, PATIENTS = ".odexp-journal", "report.html", "patients.csv"
-THUMBNAILS, SAVED, EARLIER = "thumbnails", "saved", "earlier"
-OUTPUTS = (TABLE, MASKS, GALLERY, THUMBNAILS, SAVED, EARLIER)
-"""The names that odexp claims in a predictions folder. Nothing under them is ever taken for a photograph."""
 
 FORMAT = 2
 _FORMAT_1_COLUMNS = COLUMNS[: COLUMNS.index("mask") + 1]
@@ -178,16 +174,16 @@ class Journal:
             self._take_over(old["name"], old["row"], old["thumbnail"])
             rows.append(old["row"])
         self._database.execute("DROP TABLE entries")
-        if (self.folder / TABLE).is_file():
-            table, written = (self.folder / TABLE).read_bytes(), b"".join(table_lines(rows, _FORMAT_1_COLUMNS))
+        if (self.folder / RESULTS).is_file():
+            table, written = (self.folder / RESULTS).read_bytes(), b"".join(table_lines(rows, _FORMAT_1_COLUMNS))
             if sorted(table.splitlines()) == sorted(written.splitlines()):
-                self.remember(TABLE, [digest(table)])
+                self.remember(RESULTS, [digest(table)])
         self.remember(GALLERY, [file_digest(self.folder / GALLERY) or ""])
 
     def _take_over_table(self) -> None:
         """Find the masks of a folder whose journal is lost, so that the corrected ones stay corrections."""
         try:
-            rows = read_table(self.folder / TABLE).rows
+            rows = read_table(self.folder / RESULTS).rows
         except InputError:
             return  # The table and the masks are then set aside, like any files that are not known.
         for cells in map(TableRow.as_typed, rows):
@@ -229,7 +225,7 @@ def _stays_inside(path: str) -> bool:
 
 def _holds_our_results(folder: Path) -> bool:
     """Tell by its gallery whether odexp wrote a folder that has no journal."""
-    if not ((folder / TABLE).is_file() and (folder / GALLERY).is_file()):
+    if not ((folder / RESULTS).is_file() and (folder / GALLERY).is_file()):
         return False
     with (folder / GALLERY).open("rb") as file:
         return _GALLERY_TITLE in file.read(1000)

@@ -12,7 +12,8 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from odexp.prediction.journal import EARLIER, Journal, digest, file_digest
+from odexp.datasets.predictions_folder import EARLIER
+from odexp.prediction.journal import Journal, digest, file_digest
 
 
 class Shelf:

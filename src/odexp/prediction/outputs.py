@@ -12,6 +12,7 @@ import numpy as np
 
 from odexp.datasets.labels import coco, geojson, labelme
 from odexp.datasets.labels.annotation import Annotation
+from odexp.datasets.predictions_folder import SAVED, THUMBNAILS
 from odexp.imaging import shapes
 from odexp.imaging.drawing import encode
 from odexp.imaging.field import DISC_RADIUS
@@ -19,7 +20,7 @@ from odexp.imaging.frames import Frame
 from odexp.imaging.photograph import Photograph
 from odexp.prediction.decoding import any_view
 from odexp.prediction.folder import mask_file, mask_png
-from odexp.prediction.journal import SAVED, THUMBNAILS, JournalEntry
+from odexp.prediction.journal import JournalEntry
 from odexp.prediction.result import Prediction, ResultRow
 from odexp.prediction.thumbnails import outline_script, thumbnail
 

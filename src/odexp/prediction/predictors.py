@@ -2,7 +2,6 @@
 
 from typing import Protocol
 
-from odexp.core import storage
 from odexp.core.fingerprint import code_fingerprint, fingerprint
 from odexp.detectors.base import Detector
 from odexp.imaging.photograph import FilePhotograph
@@ -32,7 +31,7 @@ class ModelPredictor:
     def __init__(self, model: Detector, description: str) -> None:
         self.model = model
         self.description = description
-        self._key = fingerprint(storage.model_fingerprint(model), code_fingerprint(Prediction.__module__))
+        self._key = fingerprint(model, code_fingerprint(Prediction.__module__))
 
     def key(self, image: str) -> str:
         return self._key

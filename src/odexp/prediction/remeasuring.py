@@ -10,11 +10,11 @@ from odexp.core.fingerprint import code_fingerprint, fingerprint
 from odexp.datasets.files import folded
 from odexp.datasets.labels.predictions import convention_of, mask_of, read_results, status_of
 from odexp.datasets.labels.tables import PATIENT, Column, TableRow
+from odexp.datasets.predictions_folder import RESULTS
 from odexp.detectors.detection import Detection
 from odexp.imaging.photograph import FilePhotograph
 from odexp.prediction.cohort import VISIT, Cohort, PhotographFinder
 from odexp.prediction.corrections import Correction, Corrections, changes, match_corrections
-from odexp.prediction.folder import TABLE
 from odexp.prediction.journal import Journal, JournalEntry, file_digest
 from odexp.prediction.matching import read_answer
 from odexp.prediction.result import COLUMNS, Prediction, with_field_width
@@ -34,7 +34,7 @@ class FolderPredictor:
         """`corrections` are masks, annotation files or folders of them. `photographs` is where those have moved to."""
         self.folder = folder
         self.description = f"those in the folder {folder.resolve().name}"
-        table = read_results(folder / TABLE, _MORE_COLUMNS)
+        table = read_results(folder / RESULTS, _MORE_COLUMNS)
         if not table.rows:
             raise InputError(f"{table.path}: there are no rows under the headings")
 

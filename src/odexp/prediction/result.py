@@ -19,9 +19,6 @@ from odexp.prediction.measurements import measure
 ResultRow = dict[str, str | float | None]
 """The cells of one row of results.csv, by column."""
 
-STATUSES = ("error", "no_disc", "ungradable", "ok")
-"""Every status, with those that most need a look first."""
-
 
 @dataclass(frozen=True, eq=False)
 class Prediction:

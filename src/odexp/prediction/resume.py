@@ -8,9 +8,10 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from odexp.core.errors import InputError
+from odexp.datasets.predictions_folder import RESULTS
 from odexp.imaging.photograph import FilePhotograph, file_stamp
 from odexp.prediction.corrections import Correction, Corrections
-from odexp.prediction.folder import TABLE, OutputNames, mask_file, mask_png, table_line
+from odexp.prediction.folder import OutputNames, mask_file, mask_png, table_line
 from odexp.prediction.journal import Journal, JournalEntry
 from odexp.prediction.keeping import Keeper, Shelf
 from odexp.prediction.outputs import Outputs
@@ -28,7 +29,7 @@ class Task:
 
 
 @dataclass
-class Plan:
+class BatchPlan:
     names: list[str]
     """The output name of each input, in the inputs' order."""
     tasks: list[Task]
@@ -59,7 +60,7 @@ def content_of(photograph: FilePhotograph) -> str:
         return ""
 
 
-def plan_batch(keeper: Keeper, images: Sequence[str], predictor: Predictor, outputs: Outputs) -> Plan:
+def plan_batch(keeper: Keeper, images: Sequence[str], predictor: Predictor, outputs: Outputs) -> BatchPlan:
     """Keep the rows that still hold, and clear the way for the others. No correction and no finished row is lost."""
     journal = keeper.journal
     known = [_Known(e.name, e.image, e.stamp, e.content, _is_finished(e)) for e in journal]
@@ -101,7 +102,7 @@ def plan_batch(keeper: Keeper, images: Sequence[str], predictor: Predictor, outp
         notes.append(f"Measuring {n_corrected} outline(s) that you corrected.")
     if n_waiting := len(reserved) - len(image_of):
         notes.append(f"{n_waiting} correction(s) stay in place for photographs that are not among these inputs.")
-    return Plan([name_of[image] for image in images], [tasks[image] for image in images if image in tasks], notes)
+    return BatchPlan([name_of[image] for image in images], [tasks[image] for image in images if image in tasks], notes)
 
 
 def _is_finished(entry: JournalEntry) -> bool:
@@ -226,7 +227,7 @@ class _Clearing:
     def _shelve(self, entry: JournalEntry, files: list[str], measured_correction: str | None) -> None:
         """Add the row and its files to the shelf, which is a predictions folder of its own."""
         row = entry.row
-        with (self.shelf.path / TABLE).open("ab") as table:
+        with (self.shelf.path / RESULTS).open("ab") as table:
             if not self.n_rows:
                 table.write(table_line(COLUMNS))
             if row["mask"] not in (*files, measured_correction):

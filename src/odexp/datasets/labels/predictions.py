@@ -18,19 +18,17 @@ from odexp.datasets.labels.formats import ANNOTATION_SUFFIXES, read_annotations_
 from odexp.datasets.labels.label_table import SPLIT, patients_of, rows_by_photograph, splits_of
 from odexp.datasets.labels.tables import FOVEA, PATIENT, Column, Table, TableRow, read_table
 from odexp.datasets.paths import PathIndex
+from odexp.datasets.predictions_folder import EARLIER, OUTPUTS, RESULTS, STATUSES
 from odexp.imaging import shapes
 from odexp.imaging.masks import CUP, Convention, UnclearMask, one_outline, read_answer_mask, usual_convention
 from odexp.imaging.photograph import FilePhotograph
 from odexp.imaging.shapes import Contour
 
-RESULTS, PATIENTS = "results.csv", "patients.csv"
-_OUTPUT_FOLDERS = ("masks", "thumbnails", "saved", "earlier")
 _COLUMNS = (
     *(Column(name) for name in ("status", "mask", "eye", "message", "corrected")),
     *(Column(name, numeric=True) for name in ("disc_x", "disc_y", "disc_area", "cup_area", "confidence")),
     *FOVEA,
 )
-_STATUSES = ("ok", "ungradable", "no_disc", "error")
 _SAME_OUTLINE = 0.99  # Exported outlines keep at least this Dice with their masks.
 
 
@@ -55,14 +53,14 @@ def holds_results(path: Path) -> bool:
 def without_predictions(files: Sequence[Path]) -> list[Path]:
     """Leave out what odexp wrote beside any results.csv among these files, lest its answers pass for labels."""
     folders = [file.parent for file in files if holds_results(file)]
-    outputs = tuple(f"{folder / name}{os.sep}" for folder in folders for name in _OUTPUT_FOLDERS)
+    outputs = tuple(f"{folder / name}{os.sep}" for folder in folders for name in OUTPUTS)
     return [file for file in files if not str(file).startswith(outputs)]
 
 
 def status_of(row: TableRow) -> str:
     status = row.text("status").lower() or "ok"
-    if status not in _STATUSES:
-        raise InputError(f"{row.where}: the status is {status!r}, not one of {', '.join(_STATUSES)}")
+    if status not in STATUSES:
+        raise InputError(f"{row.where}: the status is {status!r}, not one of {', '.join(STATUSES)}")
     return status
 
 
@@ -102,7 +100,7 @@ def _exported(root: Path, images: Sequence[Path]) -> dict[Path, list[Annotation]
     by_format: dict[Path, list[Annotation]] = defaultdict(list)
     for file in files_in(root, suffixes=ANNOTATION_SUFFIXES):
         folders = file.relative_to(root).parts[:-1]
-        if folders[:1] != ("earlier",):
+        if folders[:1] != (EARLIER,):
             export = root.joinpath(*folders[:2])
             with suppress(UnknownFormat):
                 by_format[export] += read_annotations_below(export, file)
