@@ -18,4 +18,5 @@ sweep:
       - {detector.patch_size: 30, detector.n_atoms: [50, 150]}
       - {detector.patch_size: 50, detector.n_atoms: [50, 150]}
       - {detector.patch_size: 100, detector.n_atoms: [50, 150]}
+    metric: accuracy_with_misses  # the paper's accuracy, except that a disc with no candidate counts as 0
     symbols: {detector.patch_size: M, detector.n_atoms: Dsize}

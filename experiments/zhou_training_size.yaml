@@ -2,6 +2,7 @@
 sweep:
   training_size:
     optional: true
+    metric: accuracy_with_misses
     common:
       detector: lfsa
       protocol: repeated_holdout

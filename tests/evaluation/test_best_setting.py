@@ -33,3 +33,5 @@ def test_a_clear_winner_keeps_its_score_and_only_its_twins():
     verdict = best_setting(np.column_stack([winner, winner, winner - 0.1]))
     assert verdict.corrected == pytest.approx(winner.mean(), abs=0.002)
     assert verdict.is_tied.tolist() == [True, True, False]
+    errors = best_setting(1 - np.column_stack([winner, winner, winner - 0.1]), sign=-1)
+    assert errors.corrected == pytest.approx(1 - verdict.corrected) and errors.is_tied.tolist() == [True, True, False]

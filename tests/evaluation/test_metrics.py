@@ -110,3 +110,13 @@ def test_an_ungradable_disc_is_scored_like_any_other():
     truth, disc = Labels.from_outline(circle((30, 20), 10)), circle((33, 20), 10)
     declined, given = (score(Detection(disc=disc, ungradable=flag), truth, (99, 99)) for flag in (True, False))
     assert declined == given
+
+
+def test_a_disc_that_no_candidate_hits_counts_in_the_accuracy_with_misses():
+    truth, verdicts = Labels((50, 50), 10), np.array([1.0, -1.0, 1.0])
+    hit, missed = (
+        score(Detection(candidates=np.array([(x, 50), (9, 9), (90, 9)]), candidate_scores=verdicts), truth, (100, 100))
+        for x in (50, 70)
+    )
+    assert hit["accuracy_with_misses"] == hit["classification_accuracy"] == 0.75
+    assert missed["accuracy_with_misses"] == 0 and "classification_accuracy" not in missed

@@ -65,7 +65,7 @@ def test_a_search_prunes_resumes_and_scores_its_winner_on_unseen_photographs(fol
 
 def test_a_search_is_never_rewarded_for_losing_discs(folder):
     words = ["+experiment=tune", "search.n_trials=1", "search.inner_folds=2", "budget.pool_size=300", "engine=serial"]
-    assert "detection_rate is searched" in folder.run(*words, *SMALL, "search.objective=classification_accuracy")
-    assert "already finished" in folder.run(*words, *SMALL)
-    (study,) = folder.studies()
-    assert study.metric_names == ["detection_rate"] and {"M", "Dsize"} < study.trials[0].params.keys()
+    folder.run(*words, *SMALL)
+    assert "is accuracy_with_misses" in folder.run(*words, *SMALL, "search.objective=classification_accuracy")
+    assert sorted(study.metric_names for study in folder.studies()) == [["accuracy_with_misses"], ["detection_rate"]]
+    assert {"M", "Dsize"} < folder.studies()[0].trials[0].params.keys()

@@ -71,7 +71,7 @@ def test_every_plot_of_the_main_jobs_studies_has_one_score_for_each_place():
     ablations, planes = ([layout for layout in layouts if len(layout.distributions) == n] for n in (1, 2))
     assert (len(ablations), len(planes), len(layouts)) == (8, 6, 14)
     assert {layout.metric for layout in ablations} == {"aol"}
-    assert {layout.metric for layout in planes} == {"detection_rate"}
+    assert {layout.metric for layout in planes} == {"accuracy_with_misses"}
     assert len(set.intersection(*(set(layout.params) for layout in ablations))) == 1  # The default cell.
     for layout in layouts:
         places = np.array([list(params.values()) for params in layout.params.values()])

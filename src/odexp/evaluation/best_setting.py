@@ -18,10 +18,11 @@ class BestSetting:
     """For each setting, whether it can't be told from the first."""
 
 
-def best_setting(scores: np.ndarray) -> BestSetting:
+def best_setting(scores: np.ndarray, sign: int = 1) -> BestSetting:
     """Correct the winner's score for the choice, and find the settings that may be as good.
 
-    `scores` has a row for each photograph and a column for each setting, with the winner's first. Higher is better.
+    `scores` has a row for each photograph and a column for each setting, with the winner's first.
+    `sign` is 1 if higher is better, and -1 if lower is.
     The correction is the bootstrap of Tsamardinos, Greasidou and Borboudakis (2018): each resample of the photographs
     chooses a winner, which the photographs that it left out then score.
     """
@@ -31,10 +32,10 @@ def best_setting(scores: np.ndarray) -> BestSetting:
     draws = rng.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
     draws = draws[(draws == 0).any(axis=1)]
     # The columns are in order of merit on all the photographs, so a tie must not go to the earlier one.
-    totals = draws @ scores + rng.uniform(0, 1e-9, (len(draws), scores.shape[1]))
+    totals = sign * draws @ scores + rng.uniform(0, 1e-9, (len(draws), scores.shape[1]))
     left_out = np.average(scores.T[totals.argmax(axis=1)], axis=1, weights=draws == 0)
     low, high = np.quantile(left_out, [_LEVEL / 2, 1 - _LEVEL / 2])
-    return BestSetting(float(left_out.mean()), (float(low), float(high)), _ties(scores, rng))
+    return BestSetting(float(left_out.mean()), (float(low), float(high)), _ties(sign * scores, rng))
 
 
 def _ties(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:

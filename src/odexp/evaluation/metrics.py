@@ -19,6 +19,7 @@ _FALSE_POSITIVES = ("fpf", "fpf_image")
 HIGHER_IS_BETTER = (
     *(prefix + name for prefix in ("", "corrected_") for name in _OVERLAPS),
     *("cup_dice", "detection_rate", "fovea_rate", "candidate_recall", "classification_accuracy"),
+    "accuracy_with_misses",
 )
 LOWER_IS_BETTER = (
     *(prefix + name for prefix in ("", "corrected_") for name in _FALSE_POSITIVES),
@@ -173,6 +174,7 @@ def _candidate_scores(detection: Detection, truth: Labels) -> Scores:
             # What drawing one disc and one other candidate gives on average, without the noise of the draw.
             taken = detection.candidate_scores > 0
             scores["classification_accuracy"] = float(taken[is_disc].mean() + 1 - taken[~is_disc].mean()) / 2
+        scores["accuracy_with_misses"] = scores.get("classification_accuracy", scores["candidate_recall"])
     if detection.reconstruction_error is not None:
         scores["reconstruction_error"] = detection.reconstruction_error
     return scores

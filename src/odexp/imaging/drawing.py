@@ -15,6 +15,9 @@ LABEL_COLOUR: Colour = (255, 255, 255)
 ANSWER_COLOUR: Colour = (0, 200, 255)
 CUP_COLOUR: Colour = (0, 40, 200)
 
+# Curves take Okabe and Ito's palette, which every kind of colour vision can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+
 _SUBPIXEL_BITS = 4
 
 

@@ -17,7 +17,7 @@ from odexp.reports.remedies import Remedies
 from odexp.reports.rendering import figures, tables
 from odexp.reports.rendering.folder import PAGE, OutputFolder
 from odexp.reports.rendering.page import Chapter, Gap, Section, as_html, embedded
-from odexp.reports.selection import Selection
+from odexp.reports.selection import ChosenRuns
 from odexp.reports.zhou.catalogue import ZHOU
 from odexp.runs.archive import StoredRun
 
@@ -63,7 +63,7 @@ class _Writer:
         self._remedies = remedies
         self._standalone = standalone
         # Exhibits that choose alike share the result, and with it a loaded model and its photographs.
-        self._selected: Callable[[Callable[..., Selection]], Selection] = cache(lambda select: select(runs))
+        self._selected: Callable[[Callable[..., ChosenRuns]], ChosenRuns] = cache(lambda select: select(runs))
 
     def write(self, title: str, introduction: str, catalogues: Sequence[Catalogue]) -> Report:
         chapters = []
@@ -80,7 +80,7 @@ class _Writer:
     def _section(self, exhibit: Exhibit, catalogue: Catalogue) -> Section:
         section = Section(exhibit.name, exhibit.title, exhibit.legend, published_subtables(exhibit.name))
         section.claim = published_claim(exhibit.name)
-        selection, content = Selection(), None
+        selection, content = ChosenRuns(), None
         try:
             selection = self._selected(exhibit.select)
             if selection.chosen:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from odexp.reports.remedies import Experiment
 from odexp.reports.rendering.tables import Subtable
-from odexp.reports.selection import Selection
+from odexp.reports.selection import ChosenRuns
 from odexp.runs.archive import StoredRun
 
 
@@ -27,7 +27,7 @@ class Exhibit:
     title: str
     experiment: Experiment
     """The experiment that makes its runs."""
-    select: Callable[[Sequence[StoredRun]], Selection]
+    select: Callable[[Sequence[StoredRun]], ChosenRuns]
     """Chooses among the stored runs. Exhibits with the same `select` share its result."""
     make: Callable[[list[Any]], Content]
     """Makes the exhibit from what was chosen, or raises an OdexpError that gives the cause."""

@@ -11,7 +11,7 @@ from odexp.datasets.sample import Sample
 from odexp.detectors.base import Detector
 from odexp.detectors.detection import Detection
 from odexp.reports.exhibits import Content
-from odexp.reports.selection import Query, RunSet, Selection, of_detectors
+from odexp.reports.selection import ChosenRuns, Query, RunSet, of_detectors
 from odexp.runs.archive import StoredRun
 
 
@@ -59,11 +59,11 @@ class HeldOut:
         return Content([self._run_set.subtable([], remarks=[origin, *remarks])], figure)
 
 
-def select_held_out(runs: Sequence[StoredRun], *, detector: str, metric: str, prefer: str = "messidor") -> Selection:
+def select_held_out(runs: Sequence[StoredRun], *, detector: str, metric: str, prefer: str = "messidor") -> ChosenRuns:
     """Choose the best run that used the default settings and kept the model of its first split."""
     query = Query(about=of_detectors(detector), metric=metric, objection=_lacks_model, prefer=prefer, one_dataset=True)
     selection = query(runs)
-    return Selection([HeldOut(run_set) for run_set in selection.chosen], selection.passed_over)
+    return ChosenRuns([HeldOut(run_set) for run_set in selection.chosen], selection.passed_over)
 
 
 def _lacks_model(run: StoredRun) -> str:

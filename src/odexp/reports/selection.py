@@ -88,7 +88,7 @@ def mean_by_photograph(runs: Iterable[StoredRun], metric: str) -> pd.Series:
 
 
 @dataclass(eq=False)
-class Selection:
+class ChosenRuns:
     chosen: list[Any] = field(default_factory=list)
     """What an exhibit is made from, with one item for each dataset and the best first."""
     passed_over: dict[StoredRun, str] = field(default_factory=dict)
@@ -113,8 +113,8 @@ class Query:
     """The paper's own dataset."""
     one_dataset: bool = False
 
-    def __call__(self, runs: Sequence[StoredRun]) -> Selection:
-        selection = Selection()
+    def __call__(self, runs: Sequence[StoredRun]) -> ChosenRuns:
+        selection = ChosenRuns()
         best: dict[Hashable, RunSet] = {}
         for run_set in sorted(self._run_sets(runs, selection.passed_over), key=self._rank):
             first = next(iter(best.values()), run_set)

@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from odexp.imaging.drawing import COLOURS
 from odexp.runs.planning.grid import GridPosition, varied_keys
-
-# This is Okabe and Ito's palette, which every kind of colour vision can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 
 Curves = dict[str, dict[Any, list[float]]]
 """The scores of all the seeds, by the label of a curve and then by the value on its axis."""

@@ -69,7 +69,9 @@ def _external_cell(composer: Composer, settings: Settings, folder: Path, name: s
         config = replace(config, protocol=Spec(f"{NoTraining.__module__}.{NoTraining.__name__}", {}))
     # Nothing is trained, so no budget is reduced.
     choices = {key: choice for key, choice in config.choices.items() if key.startswith(("dataset", "protocol"))}
-    tool = Spec(f"{__name__}.{ExternalTool.__name__}", {"predictions": folder.absolute()})
+    tool = Spec(f"{__name__}.{ExternalTool.__name__}", {})
     choices |= {"budget": "paper", "detector": name}
     config = replace(config, detector=tool, choices=choices, budget={"name": "paper"}, refit=False)
-    return CellBuilder().build(config, f"{name} on {dataset_label(config)}")
+    cell = CellBuilder().build(config, f"{name} on {dataset_label(config)}")
+    # The folder is named only now, as the key would have read all its masks, and such a run is never resumed.
+    return replace(cell, config=replace(config, detector=replace(tool, arguments={"predictions": folder.absolute()})))

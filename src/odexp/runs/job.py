@@ -13,7 +13,7 @@ from odexp.evaluation.metrics import HIGHER_IS_BETTER, LOWER_IS_BETTER
 from odexp.evaluation.protocols import OfficialSplit
 from odexp.runs.config.composition import Composer, unknown
 from odexp.runs.config.overrides import Overrides, parse_overrides
-from odexp.runs.config.settings import JobSettings, SearchSettings, job_settings
+from odexp.runs.config.settings import JobSettings, job_settings
 from odexp.runs.execution.dispatch import Dispatcher
 from odexp.runs.execution.worker import WorkerSettings
 from odexp.runs.models import as_model_file
@@ -52,7 +52,7 @@ def run_job(words: Sequence[str], say: Say = print) -> "JobSummary":
     """
     overrides = parse_overrides(words)
     composer = Composer(overrides.experiment)
-    job, planner = job_settings(composer, overrides), Planner(composer, as_model_file)
+    job, planner = _with_checked_metrics(job_settings(composer, overrides), say), Planner(composer, as_model_file)
     engine, experiment = job.engine.build(), overrides.experiment or "odexp"
 
     @contextmanager
@@ -69,7 +69,9 @@ def run_job(words: Sequence[str], say: Say = print) -> "JobSummary":
 
     with using_cache(coordinator_cache(job)):
         if job.search:
-            space = SearchSpace(planner, _checked_search(job.search, job, overrides, say), overrides.pinned)
+            if job.sweep or overrides.swept:
+                raise SettingError("A search can't also be a grid sweep")
+            space = SearchSpace(planner, job.search, overrides.pinned)
             with opened(space.corners) as stores:
                 from odexp.runs.search import run_search
 
@@ -92,15 +94,21 @@ def coordinator_cache(job: JobSettings) -> StageCache:
     return StageCache(int(job.memory_cache_gb * GB / 6), Workspace().cache, int(job.cache_gb * GB))
 
 
-def _checked_search(search: SearchSettings, job: JobSettings, overrides: Overrides, say: Say) -> SearchSettings:
-    if job.sweep or overrides.swept:
-        raise SettingError("A search can't also be a grid sweep")
-    if search.objective not in (None, *HIGHER_IS_BETTER, *LOWER_IS_BETTER):
-        raise unknown("search.objective", search.objective, HIGHER_IS_BETTER + LOWER_IS_BETTER)
-    if search.objective == "classification_accuracy":
-        say("classification_accuracy leaves out the discs that no candidate hits, so detection_rate is searched.")
-        return replace(search, objective="detection_rate")
-    return search
+def _with_checked_metrics(job: JobSettings, say: Say) -> JobSettings:
+    """Check the metrics that are to choose a winner, so that none is rewarded for losing hard discs."""
+
+    def checked(key: str, metric: str | None) -> str | None:
+        if metric not in (None, *HIGHER_IS_BETTER, *LOWER_IS_BETTER):
+            raise unknown(key, metric, HIGHER_IS_BETTER + LOWER_IS_BETTER)
+        if metric == "classification_accuracy":
+            say(f"{metric} leaves out the discs that no candidate hits, so {key} is accuracy_with_misses.")
+            return "accuracy_with_misses"
+        return metric
+
+    parts = {name: replace(p, metric=checked(f"sweep.{name}.metric", p.metric)) for name, p in job.sweep.items()}
+    if job.search:
+        job = replace(job, search=replace(job.search, objective=checked("search.objective", job.search.objective)))
+    return replace(job, sweep=parts)
 
 
 def _plan(planner: Planner, overrides: Overrides, job: JobSettings, say: Say) -> Plan:

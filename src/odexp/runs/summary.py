@@ -13,6 +13,7 @@ from mlflow.entities import Run
 
 from odexp.core.text import spreadsheet_text
 from odexp.evaluation.best_setting import BestSetting, best_setting
+from odexp.evaluation.metrics import LOWER_IS_BETTER
 from odexp.evaluation.scoring import headline_metric
 from odexp.runs.archive import StoredRun
 from odexp.runs.planning.grid import GridPosition, varied_keys
@@ -97,7 +98,8 @@ def run_row(run: Run, metric: str | None = None) -> dict[str, Any]:
 
 def sweep_table(positions: Sequence[GridPosition], runs: Mapping[str, Run]) -> pd.DataFrame:
     """Return a row for each place whose cell has a run. `runs` are by their cells' keys."""
-    return pd.DataFrame([{"part": p.part} | run_row(runs[p.key]) | p.settings for p in positions if p.key in runs])
+    done = [position for position in positions if position.key in runs]
+    return pd.DataFrame([{"part": p.part} | run_row(runs[p.key], p.metric) | p.settings for p in done])
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
@@ -125,10 +127,12 @@ def rankings(tracker: Tracker, positions: Sequence[GridPosition], runs: Mapping[
 
 
 def _ranking(title: str, metric: str, settings: list[list[StoredRun]]) -> Ranking:
+    sign = -1 if metric in LOWER_IS_BETTER else 1
+
     def mean(runs: list[StoredRun], name: str) -> float:
         return float(np.mean([run.metrics[name] for run in runs]))
 
-    settings.sort(key=lambda runs: (-mean(runs, metric), mean(runs, "centre_error")))
+    settings.sort(key=lambda runs: (-sign * mean(runs, metric), mean(runs, "centre_error")))
     rows = [
         (re.sub(r"\bseed=\d+ | on .*", "", runs[0].name), mean(runs, metric), [run.id for run in runs])
         for runs in settings
@@ -136,4 +140,4 @@ def _ranking(title: str, metric: str, settings: list[list[StoredRun]]) -> Rankin
     scores = pd.concat({index: pd.concat(run.per_image for run in runs) for index, runs in enumerate(settings)})
     by_photograph = scores.groupby(["photograph", scores.index.get_level_values(0)])[metric].mean().unstack()
     table = pd.DataFrame(rows, columns=["name", "score", "run_ids"])
-    return Ranking(title, metric, table, best_setting(by_photograph.dropna().to_numpy()))
+    return Ranking(title, metric, table, best_setting(by_photograph.dropna().to_numpy(), sign))

@@ -14,6 +14,7 @@ from odexp.datasets.labels.predictions import convention_of
 from odexp.datasets.labels.tables import TableRow
 from odexp.evaluation.agreement import Agreement
 from odexp.imaging import drawing, shapes
+from odexp.imaging.drawing import COLOURS
 from odexp.imaging.frames import Frame
 from odexp.imaging.masks import Convention
 from odexp.imaging.photograph import FilePhotograph
@@ -21,7 +22,6 @@ from odexp.prediction.matching import read_answer
 from odexp.reports.agreement.pairing import Measure
 from odexp.reports.rendering.figures import BLUE, VERMILION, WIDTH, colour, draw_outline, panels, show
 from odexp.reports.rendering.tables import Value
-from odexp.runs.curves import COLOURS
 
 _MOST_DOTS = 5000
 _CLOSE_UP_RADII, _CLOSE_UP_PIXELS = 3.6, 320

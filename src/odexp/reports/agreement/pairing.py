@@ -9,9 +9,10 @@ import numpy as np
 from odexp.core.errors import InputError, SettingError
 from odexp.datasets.files import folded
 from odexp.datasets.labels.patients import patient_names
-from odexp.datasets.labels.predictions import RESULTS, read_results, status_of
+from odexp.datasets.labels.predictions import read_results, status_of
 from odexp.datasets.labels.tables import PATIENT, Column, Table, TableRow, read_table
 from odexp.datasets.paths import PathIndex
+from odexp.datasets.predictions_folder import RESULTS
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from odexp.reports.conditions import (
     variation,
 )
 from odexp.reports.rendering.tables import Subtable, TableRow
-from odexp.reports.selection import Query, RunSet, Selection, departure_from_defaults, mean_by_photograph
+from odexp.reports.selection import ChosenRuns, Query, RunSet, departure_from_defaults, mean_by_photograph
 from odexp.runs.archive import StoredRun
 
 
@@ -49,7 +49,7 @@ class Board:
 
 def select_boards(
     runs: Sequence[StoredRun], *, metric: str, any_settings: bool, one_dataset: bool = False
-) -> Selection:
+) -> ChosenRuns:
     """Choose a board for each dataset that has two methods or more with this metric."""
     measured = [run for run in runs if not is_skipped(run) and metric in run.metrics]
     external = [run for run in measured if is_external(run)]
@@ -71,7 +71,7 @@ def select_boards(
     selection = query(runs)
     boards = [_board(run_set, external) for run_set in selection.chosen]
     unmatched = "No board has just its photographs and labels, or a newer run has its name."
-    return Selection(boards, dict.fromkeys(external, unmatched) | selection.passed_over)
+    return ChosenRuns(boards, dict.fromkeys(external, unmatched) | selection.passed_over)
 
 
 def _board(run_set: RunSet, external: Sequence[StoredRun]) -> Board:

@@ -12,10 +12,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from odexp.imaging.drawing import Colour
+from odexp.imaging.drawing import COLOURS, Colour
 from odexp.imaging.frames import View
 from odexp.reports.rendering.tables import Value
-from odexp.runs.curves import COLOURS
 
 WIDTH = 7.0
 """A figure's width in inches, which spans both columns of a journal's page."""

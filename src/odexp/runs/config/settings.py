@@ -23,6 +23,8 @@ class Part:
     common: dict[str, Any] = field(default_factory=dict)
     symbols: dict[str, str] = field(default_factory=dict)
     """What run names, studies and curves call a key, such as its symbol in a paper."""
+    metric: str | None = None
+    """What its rankings, studies and curves show. None means each cell's headline metric."""
     optional: bool = False
     """If true, cells whose dataset or optional package is not installed are named and left out."""
 

@@ -94,8 +94,8 @@ def plan_sweep(planner: Planner, overrides: Overrides, job: JobSettings) -> Plan
             leave_out(position, reason)
             continue
         cells.setdefault(cell.key, cell)
-        built = replace(position, key=cell.key, metric=cell.headline_metric, dataset=dataset_label(config))
-        positions[position.label] = built
+        metric = parts[position.part].metric or cell.headline_metric
+        positions[position.label] = replace(position, key=cell.key, metric=metric, dataset=dataset_label(config))
     return Plan(list(cells.values()), list(positions.values()), left_out)
 
 
