@@ -24,7 +24,7 @@ _MAX_EPOCHS = 1000
 def run(data_root: Path) -> Measurement:
     dataset, method, penalty = outlined_photographs(data_root), Lfsa(), SparseDictionary().penalty
     with threads(1):
-        crops = training_pairs(dataset.samples[:40], method.search, 0).crops
+        crops = training_pairs(dataset.samples[:40], method.search, 0, method.hard_negatives).crops
         patches = unit_length(coordinates(draw_pool(crops, method.patch_size, method.centre_patches, N_PATCHES, 0)))
         ours, found = timed(partial(select, patches, penalty, TOLERANCE), repeats=5)
         require(found.gap <= TOLERANCE, f"odexp stopped at a duality gap of {found.gap:.2g}")

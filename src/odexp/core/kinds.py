@@ -127,6 +127,8 @@ def rebuild_from_format_1(place: str, state: dict[str, Any]) -> Any:
         return rebuild(place, {key: value for key, value in state.items() if key in names}, state, ())
     if name == "Network":  # The first shipped model is older than this parameter.
         state.setdefault("threads", 1)
+    if name == "Search":  # It knew nothing of vessels.
+        state = vars(class_of(name)(**state))
     if name == "Detection":  # Its later fields are all optional.
         state = vars(class_of(name)()) | state
     return rebuild(name, {key: value for key, value in state.items() if not key.endswith("_")}, state, ())

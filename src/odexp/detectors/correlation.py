@@ -73,7 +73,7 @@ class CorrelationLocator(Detector):
         grey = rgb @ _GREY
         if not trusted.any() or np.ptp(grey[trusted > 0]) < 1:
             return None
-        score = self._correlation(grey, trusted) + self.vessel_weight * _vertical_vessels(rgb[..., 1], trusted)
+        score = self._correlation(grey, trusted) + self.vessel_weight * vertical_vessels(rgb[..., 1], trusted)
         return View(np.where(inside, score, -np.inf), frame)
 
     def _correlation(self, grey: np.ndarray, trusted: np.ndarray) -> np.ndarray:
@@ -110,8 +110,11 @@ def _fill_outside(grey: np.ndarray, trusted: np.ndarray) -> np.ndarray:
     return np.where(trusted > 0, grey, (total + 1e-4 * grey[trusted > 0].mean()) / (weight + 1e-4))
 
 
-def _vertical_vessels(green: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    """Return the density of thin dark vertical lines, less half that of horizontal ones, scaled from -1 to 1."""
+def vertical_vessels(green: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+    """Return the density of thin dark vertical lines, less half that of horizontal ones, scaled from -1 to 1.
+
+    Both planes hold floats, at about the scale that `RADIUS` gives. Only lines where `trusted` is 1 are counted.
+    """
     log_green, line = np.log(green + 10), np.ones((1, 3), np.uint8)
     vertical = cv2.morphologyEx(cv2.blur(log_green, (1, 3)), cv2.MORPH_BLACKHAT, line)
     horizontal = cv2.morphologyEx(cv2.blur(log_green, (3, 1)), cv2.MORPH_BLACKHAT, line.T)

@@ -11,6 +11,14 @@ from odexp.reports.rendering.tables import Subtable, Value
 
 AUTHORS = {"fan": "Fan et al.", "zhou": "Zhou et al."}
 PAPER_CHOICES = {"locator": "correlation", "dictionary": "sparse", "classifier": "svm"}
+_ZHOUS_CANDIDATES = {
+    "n_candidates": 10,
+    "green_share": 0,
+    "close_vessels": False,
+    "vessel_weight": 0,
+    "saliency_share": 0,
+    "hard_negatives": False,
+}
 PAPER_SETTINGS: dict[str, dict[str, object]] = {
     "structured_forest": {
         "max_depth": 64,
@@ -24,8 +32,8 @@ PAPER_SETTINGS: dict[str, dict[str, object]] = {
         "threshold_factor": 0.618,
         "crop_size": 300,
     },
-    "lfsa": {"patch_size": 10, "n_atoms": 90, "green_share": 0, "centre_patches": False},
-    "raw_pixels": {"side": 300, "green_share": 0},
+    "lfsa": {"patch_size": 10, "n_atoms": 90, "centre_patches": False, "zones": False, **_ZHOUS_CANDIDATES},
+    "raw_pixels": {"side": 300, **_ZHOUS_CANDIDATES},
 }
 """The settings that the papers state. Wherever a run with another value is shown, that value is named."""
 PAPER_REPEATS = 10

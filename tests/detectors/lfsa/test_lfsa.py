@@ -8,12 +8,15 @@ import pytest
 from odexp.core import storage
 from odexp.core.errors import NotApplicable, SettingError
 from odexp.core.fingerprint import fingerprint
+from odexp.core.kinds import rebuild_from_format_1
 from odexp.datasets import synthetic
 from odexp.datasets.published import idrid_centres
 from odexp.datasets.sample import Labels
+from odexp.detectors.lfsa.candidates import CandidateSearch, candidate_crops, find_candidates
 from odexp.detectors.lfsa.classifiers import Knn
 from odexp.detectors.lfsa.detector import Lfsa, RawPixels
 from odexp.detectors.lfsa.dictionaries import KMeansDictionary, RandomDictionary, SparseDictionary
+from odexp.detectors.lfsa.training import training_pairs
 from odexp.imaging.photograph import ArrayPhotograph
 
 
@@ -41,16 +44,50 @@ def detection_rate(detector, samples):
 
 
 @pytest.mark.parametrize(
-    ("detector", "least"), [(Lfsa(pool_size=2000), 0.8), (RawPixels(), 0.5)], ids=["lfsa", "raw_pixels"]
+    ("detector", "least"),
+    [(Lfsa(pool_size=2000, saliency_share=0), 0.8), (RawPixels(saliency_share=0), 0.5)],
+    ids=["lfsa", "raw_pixels"],
 )
-def test_it_finds_unseen_synthetic_discs(detector, least, samples):
-    assert detection_rate(detector.fit(samples[:12]), samples[12:]) > least  # a guess finds one in seven
+def test_the_classifier_alone_finds_unseen_synthetic_discs(detector, least, samples):
+    assert detection_rate(detector.fit(samples[:12]), samples[12:]) > least  # a guess finds one in four
 
 
 def test_it_finds_unseen_real_discs(data_root, use_cache):
     samples = [sample for sample in idrid_centres.load(data_root / "IDRiD").samples if sample.split == "train"][:40]
     use_cache(CountingCache())
     assert detection_rate(Lfsa(pool_size=4000).fit(samples[::2]), samples[1::2]) >= 0.8
+
+
+def test_vessels_draw_real_candidates_to_the_middle_of_the_disc(data_root):
+    searches, offsets = [CandidateSearch(10, 2.5, 0.5), Lfsa().search], []
+    for sample in idrid_centres.load(data_root / "IDRiD").samples[:12]:
+        found = [find_candidates(sample.photograph, search) - sample.truth.centre for search in searches]
+        offsets.append([np.hypot(*apart.T).min() for apart in found])
+    plain, default = np.mean(offsets, axis=0)
+    assert default < 0.8 * plain
+
+
+def test_the_saliency_outvotes_a_misled_classifier_and_leaves_its_scores_alone(samples):
+    search = RawPixels().search
+    misleading = [replace(s, labels=Labels(find_candidates(s.photograph, search)[-1], 5)) for s in samples[:6]]
+    detector, sample = RawPixels(classifier=Knn(neighbours=[1]), saliency_share=0.9).fit(misleading), samples[0]
+    mixed, alone = detector.detect(sample), detector.set_params(saliency_share=0).detect(sample)
+    assert sample.truth.in_disc(mixed.centre) and alone.centre == tuple(alone.candidates[-1])
+    assert np.array_equal(mixed.candidate_scores, alone.candidate_scores)
+
+
+def test_a_hard_negative_is_the_most_salient_candidate_off_the_disc(samples):
+    search = Lfsa().search
+    for sample in samples[:4]:
+        off = [not sample.truth.in_disc(centre) for centre in find_candidates(sample.photograph, search)]
+        _, negative = training_pairs([sample], search, 0, hard_negatives=True).crops.pixels
+        assert np.array_equal(negative, candidate_crops(sample.photograph, search).pixels[off.index(True)])
+
+
+def test_a_search_that_release_0_1_stored_still_ignores_vessels():
+    stored = {"count": 3, "spacing": 2.0, "green_share": 0.5}
+    search = rebuild_from_format_1("odexp.detectors.lfsa.candidates:Search", stored)
+    assert search == CandidateSearch(**stored, close_vessels=False, vessel_weight=0)
 
 
 def test_shared_cells_equal_unshared_ones_and_repeat_no_stage(samples, use_cache):
@@ -65,7 +102,7 @@ def test_shared_cells_equal_unshared_ones_and_repeat_no_stage(samples, use_cache
     alone = grid()
     use_cache(cache := CountingCache())
     assert grid() == alone and len(set(alone)) == 6
-    assert [cache.count(stage) for stage in ("find_candidates", "rank_patches", "cluster_patches")] == [4, 1, 2]
+    assert [cache.count(stage) for stage in ("salient_peaks", "rank_patches", "cluster_patches")] == [4, 1, 2]
     # Two batches of crops, each against 2 + 3 blocks of atoms, of which nested dictionaries have one in common.
     assert cache.count("_match_block") == 2 * (4 + 5 + 4)
 

@@ -51,6 +51,15 @@ def test_a_spectrum_counts_every_patch_wherever_it_lies(size, n_atoms, centred, 
     assert first.tolist() == second.tolist() and first.sum() == (12 // size) ** 2
 
 
+def test_zones_tell_the_middle_from_the_sides_and_from_the_top_and_bottom():
+    crops = np.zeros((5, 300, 300), np.uint8)
+    for crop, (x, y) in zip(crops, [(140, 150), (10, 140), (280, 150), (140, 10), (150, 280)], strict=True):
+        crop[y : y + 10, x : x + 10] = 200
+    dark_and_bright = Codebook.of(np.array([np.full((10, 10), 0), np.full((10, 10), 200)], np.uint8), centred=False)
+    found = spectra(Crops.of(crops, np.ones(5)), dark_and_bright).zone_counts
+    assert found[:, :, 1].tolist() == [[1, 0, 0], [0, 1, 0], [0, 1, 0], [0, 0, 1], [0, 0, 1]]
+
+
 @pytest.fixture(scope="module")
 def pool():
     return draw_pool(Crops.of(noise(4, 60, 60), np.ones(4)), 5, False, 400, 0)

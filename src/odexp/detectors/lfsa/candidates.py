@@ -7,6 +7,7 @@ import numpy as np
 
 from odexp.core.fingerprint import fingerprint
 from odexp.core.sharing import shared, shared_in_memory
+from odexp.detectors.correlation import vertical_vessels
 from odexp.imaging.field import Field, working_field
 from odexp.imaging.frames import Frame, View
 from odexp.imaging.photograph import Photograph
@@ -14,16 +15,19 @@ from odexp.imaging.photograph import Photograph
 CROP_SIDE = 300
 _PAPER_FIELD_WIDTH = 910  # This is the width in a MESSIDOR photograph of 1440 x 960.
 _SALIENCY_STEP = 6
+_CLOSING = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))  # This is nearly half as wide as a disc.
 _STANDARD_SPREAD = 32  # With this many grey levels, four deviations on each side fit in a byte.
 
 
 @dataclass(frozen=True)
 class CandidateSearch:
-    """How many candidates to take at most, how many disc radii apart, and how much green is mixed with the red."""
+    """The settings with which candidates are found. `Lfsa` describes them, and calls the count `n_candidates`."""
 
     count: int
     spacing: float
     green_share: float
+    close_vessels: bool = False
+    vessel_weight: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,17 +53,28 @@ class Crops:
         return cls(pixels, scales, fingerprint(pixels, scales))
 
 
-def saliency(field: Field, green_share: float) -> View:
-    """Take a difference of Gaussians at the disc's size, over lit pixels only, so that the field's rim is no edge."""
+def saliency(field: Field, search: CandidateSearch) -> View:
+    """Take a difference of Gaussians at the disc's size, over lit pixels only, so that the field's rim is no edge.
+
+    Its peak lies on the disc's bright side, or on atrophy beside that. Closing the vessels and adding their density
+    both draw it to the middle.
+    """
     size = (max(1, side // _SALIENCY_STEP) for side in field.frame.size)
     frame = Frame(field.frame.left, field.frame.top, field.frame.step * _SALIENCY_STEP, *size)
-    grey, lit = (view.resample(frame).pixels for view in _grey_and_lit(field, green_share))
+    grey, lit = (view.resample(frame).pixels for view in _grey_and_lit(field, search.green_share))
     weight = (lit == 255).astype(np.float32)
+    if search.close_vessels:
+        grey = cv2.morphologyEx(grey * weight, cv2.MORPH_CLOSE, _CLOSING)
     centre, surround = (
         cv2.GaussianBlur(grey * weight, None, sigma) / (cv2.GaussianBlur(weight, None, sigma) + 1e-6)
         for sigma in np.array([0.5, 0.8]) * field.disc_radius / _SALIENCY_STEP
     )
-    return View((centre - surround) * weight, frame)
+    values = (centre - surround) * weight
+    if search.vessel_weight:
+        green = field.resample(frame).pixels[..., 1].astype(np.float32)
+        vessels = vertical_vessels(green, cv2.erode(weight, np.ones((3, 3))))
+        values += search.vessel_weight * values.max() * vessels * weight
+    return View(values, frame)
 
 
 def _grey_and_lit(field: Field, green_share: float) -> tuple[View, View]:
@@ -70,19 +85,24 @@ def _grey_and_lit(field: Field, green_share: float) -> tuple[View, View]:
     return View(grey, field.frame), View(cv2.erode(lit.astype(np.uint8) * 255, np.ones((7, 7))), field.frame)
 
 
-@shared
 def find_candidates(photograph: Photograph, search: CandidateSearch) -> np.ndarray:
     """Return the (n, 2) peaks of the saliency in the photograph's pixels, with the strongest first."""
+    return salient_peaks(photograph, search)[0]
+
+
+@shared
+def salient_peaks(photograph: Photograph, search: CandidateSearch) -> tuple[np.ndarray, np.ndarray]:
+    """Return the candidates as `find_candidates` does, and the saliency at each."""
     field = working_field(photograph)
-    salient = saliency(field, search.green_share)
+    salient = saliency(field, search)
     values = salient.pixels
     rows, columns = np.nonzero((values == cv2.dilate(values, np.ones((3, 3)))) & (values > 0.05))
     peaks = np.column_stack([columns, rows])[np.argsort(-values[rows, columns], kind="stable")]
-    kept = np.empty((0, 2))
+    kept = np.empty((0, 2), int)
     while len(peaks) and len(kept) < search.count:
         kept = np.vstack([kept, peaks[0]])
         peaks = peaks[np.hypot(*(peaks - peaks[0]).T) > search.spacing * field.disc_radius / _SALIENCY_STEP]
-    return salient.frame.to_photograph(kept)
+    return salient.frame.to_photograph(kept), values[kept[:, 1], kept[:, 0]]
 
 
 def cut_crops(photograph: Photograph, centres: np.ndarray, green_share: float) -> Crops:

@@ -9,7 +9,7 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from odexp.core.errors import NotApplicable, SettingError
-from odexp.core.estimator import Count, Positive, Seed, clone
+from odexp.core.estimator import Count, Positive, Seed, Upgrades, clone
 from odexp.datasets.sample import Sample
 from odexp.detectors.base import Detector
 from odexp.detectors.detection import Detection
@@ -18,8 +18,8 @@ from odexp.detectors.lfsa.candidates import (
     CandidateSearch,
     Crops,
     candidate_crops,
-    find_candidates,
     saliency,
+    salient_peaks,
 )
 from odexp.detectors.lfsa.classifiers import Classifier, Svm
 from odexp.detectors.lfsa.dictionaries import Dictionary, SparseDictionary
@@ -32,25 +32,36 @@ from odexp.imaging.field import working_field
 
 @dataclass(kw_only=True, eq=False)
 class CandidateClassifier(Detector):
-    """The base of the detectors that answer with the candidate that a classifier scores highest.
+    """The base of the detectors that choose among bright candidates with a classifier.
 
     A subclass says in `describe` what the classifier is shown. `Lfsa` describes the parameters.
     """
 
     finds: ClassVar[tuple[str, ...]] = ()
     fitted_attributes: ClassVar[tuple[str, ...]] = ("classifier_", "n_discs_")
+    upgrades: ClassVar[Upgrades] = {
+        "add vessels": lambda state: state.update(close_vessels=False, vessel_weight=0.0),
+        "add saliency_share": lambda state: state.update(saliency_share=0.0),
+        "add hard_negatives": lambda state: state.update(hard_negatives=False),
+    }
 
     classifier: Classifier = field(default_factory=Svm)
-    n_candidates: Annotated[int, Ge(2)] = 10
-    spacing: Positive = 2.5
+    n_candidates: Annotated[int, Ge(2)] = 4
+    spacing: Positive = 1.5
     green_share: Annotated[float, Ge(0), Le(1)] = 0.5
+    close_vessels: bool = True
+    vessel_weight: Annotated[float, Ge(0)] = 0.6
+    saliency_share: Annotated[float, Ge(0), Le(1)] = 0.5
+    hard_negatives: bool = True
     n_training_discs: Count | None = None
     random_state: Seed = 0
 
     @property
     def search(self) -> CandidateSearch:
         """The settings with which this model finds candidates, as `candidate_crops` takes them."""
-        return CandidateSearch(self.n_candidates, self.spacing, self.green_share)
+        return CandidateSearch(
+            self.n_candidates, self.spacing, self.green_share, self.close_vessels, self.vessel_weight
+        )
 
     def fit_features(self, crops: Crops) -> None:
         """Learn from the training crops whatever `describe` needs."""
@@ -61,7 +72,8 @@ class CandidateClassifier(Detector):
         raise NotImplementedError
 
     def fit(self, samples: Sequence[Sample]) -> Self:
-        training = training_pairs(tuple(samples), self.search, self.random_state).first(self.n_training_discs)
+        pairs = training_pairs(tuple(samples), self.search, self.random_state, self.hard_negatives)
+        training = pairs.first(self.n_training_discs)
         self.fit_features(training.crops)
         features, _ = self.describe(training.crops)
         self.classifier_ = clone(self.classifier).fit(features, training.is_disc, training.groups)
@@ -69,13 +81,18 @@ class CandidateClassifier(Detector):
         return self
 
     def detect(self, sample: Sample) -> Detection:
-        centres = find_candidates(sample.photograph, self.search)
+        centres, saliencies = salient_peaks(sample.photograph, self.search)
         if not len(centres):
             return Detection(candidates=centres)
         features, error = self.describe(candidate_crops(sample.photograph, self.search))
         scores = self.classifier_.decision_function(features)
-        x, y = centres[scores.argmax()].tolist()
+        x, y = centres[self._choose(scores, saliencies)].tolist()
         return Detection(centre=(x, y), candidates=centres, candidate_scores=scores, reconstruction_error=error)
+
+    def _choose(self, scores: np.ndarray, saliencies: np.ndarray) -> int:
+        """Return the index of the answer. Each classifier has its own unit, so the scores are scaled by their range."""
+        scaled = scores / (np.ptp(scores) or 1)
+        return int(np.argmax((1 - self.saliency_share) * scaled + self.saliency_share * saliencies / saliencies.max()))
 
     def training_log(self) -> dict[str, float | list[float]]:
         facts = {"n_discs": self.n_discs_, "inner_accuracy": self.classifier_.inner_accuracy_}
@@ -83,16 +100,16 @@ class CandidateClassifier(Detector):
 
     def stages(self, sample: Sample) -> dict[str, np.ndarray]:
         view, found = working_field(sample.photograph), self.detect(sample)
-        centres = find_candidates(sample.photograph, self.search)
+        centres, saliencies = salient_peaks(sample.photograph, self.search)
         marks = [(centre, drawing.LABEL_COLOUR) for centre in centres] + [(found.centre, drawing.ANSWER_COLOUR)]
-        salient = cv2.normalize(saliency(view, self.green_share).pixels, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+        salient = cv2.normalize(saliency(view, self.search).pixels, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
         pictures = {
             "saliency": salient,
             "candidates": drawing.draw(view, marks, thickness=3),
         }
         if found.candidate_scores is not None:
             crops = candidate_crops(sample.photograph, self.search)
-            pictures["crop"] = crops.pixels[found.candidate_scores.argmax()]
+            pictures["crop"] = crops.pixels[self._choose(found.candidate_scores, saliencies)]
         return pictures
 
 
@@ -110,11 +127,21 @@ class Lfsa(CandidateClassifier):
     n_candidates : int
         The most candidates that are taken from a photograph.
     spacing : float
-        The least distance between candidates, in typical disc radii. A spectrum ignores position, so a nearer crop
-        that also holds the disc can pass for it.
+        The least distance between candidates, in typical disc radii. Without `zones` a spectrum ignores position, so
+        a near crop that also holds the disc can pass for it.
     green_share : float
         How much green is mixed with the red channel, from 0 to 1. The paper uses red alone, in which a well-exposed
         disc is often clipped flat.
+    close_vessels : bool
+        Whether a morphological closing fills the vessels in before bright places are sought.
+    vessel_weight : float
+        How much the density of vertical vessels adds to the saliency, as a share of the brightest place's.
+    saliency_share : float
+        How much a candidate's saliency counts in the choice of the answer, from 0 to 1. The rest is the classifier's
+        score. The paper's classifier chooses alone, which is 0.
+    hard_negatives : bool
+        Whether the classifier is trained against each photograph's most salient candidate off the disc, or against a
+        random one.
     n_training_discs : int or None
         At most this many discs, and as many other candidates, are trained on. With None, all are.
     random_state : int
@@ -125,6 +152,8 @@ class Lfsa(CandidateClassifier):
         The size of the dictionary, which is Zhou's Dsize.
     centre_patches : bool
         Whether patches are compared by their texture, with their means taken away. The paper leaves the means in.
+    zones : bool
+        Whether a crop's middle, its sides, and its top and bottom each have a spectrum. The paper has one for all.
     dictionary : SparseDictionary, KMeansDictionary or RandomDictionary
         Makes the atoms. It is a `SparseDictionary` by default.
     pool_size : int
@@ -149,10 +178,12 @@ class Lfsa(CandidateClassifier):
     """
 
     fitted_attributes = ("classifier_", "n_discs_", "codebook_")
+    upgrades: ClassVar[Upgrades] = {"add zones": lambda state: state.update(zones=False)}
 
     patch_size: Count = 10
     n_atoms: Count = 90
     centre_patches: bool = True
+    zones: bool = True
     dictionary: Dictionary = field(default_factory=SparseDictionary)
     pool_size: Count = 20_000
 
@@ -172,7 +203,8 @@ class Lfsa(CandidateClassifier):
 
     def describe(self, crops: Crops) -> tuple[np.ndarray, float | None]:
         found = spectra(crops, self.codebook_)
-        return found.counts, float(found.errors.mean())
+        features = found.zone_counts.reshape(len(crops.pixels), -1) if self.zones else found.counts
+        return features, float(found.errors.mean())
 
     def stages(self, sample: Sample) -> dict[str, np.ndarray]:
         pictures = super().stages(sample)
@@ -210,8 +242,10 @@ class RawPixels(CandidateClassifier):
     ----------
     side : int
         Crops are averaged down to this side in pixels, since the model has to hold its training crops.
-    classifier, n_candidates, spacing, green_share, n_training_discs, random_state
+    classifier, n_candidates, spacing, green_share, close_vessels, vessel_weight, saliency_share
         These are as in `Lfsa`, which also has an example.
+    hard_negatives, n_training_discs, random_state
+        So are these.
     """
 
     side: Annotated[int, Ge(1), Le(CROP_SIDE)] = 60

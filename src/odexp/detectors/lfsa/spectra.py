@@ -1,19 +1,21 @@
 """Match each patch to its nearest atom, for a crop's spectrum (Zhou's Eq. 2) and reconstruction error (Eq. 5)."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from odexp.core.fingerprint import fingerprint
 from odexp.core.parallel import thread_map
-from odexp.core.sharing import shared, shared_in_memory
+from odexp.core.sharing import read_only, shared, shared_in_memory
 from odexp.detectors.lfsa.candidates import Crops
 from odexp.detectors.lfsa.dictionaries import nearest_rows
 from odexp.detectors.lfsa.patches import as_vectors, assemble, partition
 
 _ATOMS_PER_BLOCK = 100
 _CROPS_PER_BATCH = 24
+_N_ZONES = 3
+_MIDDLE_RADIUS = 82.5  # This is 1.1 typical disc radii, in a crop's pixels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +54,20 @@ class Codebook:
 class Spectra:
     """The spectra and reconstruction errors of some crops, which `spectra` describes."""
 
-    counts: np.ndarray
+    zone_counts: np.ndarray
     errors: np.ndarray
+
+    @property
+    def counts(self) -> np.ndarray:
+        return self.zone_counts.sum(axis=1)
+
+
+@cache
+def _zones(side: int, patch_size: int) -> np.ndarray:
+    """Number each of a crop's patches: 0 in its middle, 1 to the left and right of that, and 2 above and below."""
+    offsets = np.abs(np.arange(0, side, patch_size) + (patch_size - side) / 2)
+    x, y = np.meshgrid(offsets, offsets)
+    return read_only(np.select([np.hypot(x, y) <= _MIDDLE_RADIUS, x > y], [0, 1], default=2).ravel())
 
 
 class _Batch:
@@ -107,8 +121,10 @@ def spectra(crops: Crops, codebook: Codebook) -> Spectra:
     Returns
     -------
     Spectra
-        Its `counts`, of shape (n, n_atoms), say how many of each crop's patches are nearest to each atom. Its `errors`,
-        of shape (n,), are each reconstruction's RMS error per pixel, on the photograph's scale of 0 to 1.
+        Its `counts`, of shape (n, n_atoms), say how many of each crop's patches are nearest to each atom. Its
+        `zone_counts`, of shape (n, 3, n_atoms), count apart those in the crop's middle, those to its left and right,
+        and those above and below it. Its `errors`, of shape (n,), are each reconstruction's RMS error per pixel, on
+        the photograph's scale of 0 to 1.
 
     Examples
     --------
@@ -121,7 +137,9 @@ def spectra(crops: Crops, codebook: Codebook) -> Spectra:
 
     def measure(start: int) -> tuple[list[np.ndarray], np.ndarray]:
         nearest, distances = _match(_Batch(crops, start, codebook.patch_size), codebook)
-        return [np.bincount(row, minlength=len(codebook)) for row in nearest], distances.sum(axis=1, dtype=float)
+        bins = nearest + len(codebook) * _zones(crops.pixels.shape[1], codebook.patch_size)
+        counts = [np.bincount(row, minlength=_N_ZONES * len(codebook)).reshape(_N_ZONES, -1) for row in bins]
+        return counts, distances.sum(axis=1, dtype=float)
 
     batches = thread_map(measure, range(0, len(crops.pixels), _CROPS_PER_BATCH))
     counts, squares = (np.concatenate(parts) for parts in zip(*batches, strict=True))

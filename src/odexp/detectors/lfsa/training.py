@@ -30,10 +30,14 @@ class TrainingPairs:
 
 
 @shared
-def training_pairs(samples: Sequence[Sample], search: CandidateSearch, seed: int) -> TrainingPairs:
+def training_pairs(
+    samples: Sequence[Sample], search: CandidateSearch, seed: int, hard_negatives: bool
+) -> TrainingPairs:
     """Cut a pair of crops from each photograph. One whose candidates all miss the disc, or all hit it, gives none."""
     rng = np.random.default_rng(seed)
     order, draws = rng.permutation(len(samples)), rng.random(len(samples))
+    if hard_negatives:
+        draws[:] = 0  # The first of the other candidates is the most salient.
     found = thread_map(lambda i: _pair(samples[i], search, draws[i]), order)
     pairs = [(samples[i], pair) for i, pair in zip(order, found, strict=True) if pair is not None]
     if not pairs:

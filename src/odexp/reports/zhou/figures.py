@@ -11,6 +11,7 @@ from odexp.core.errors import NotApplicable
 from odexp.detectors.lfsa.candidates import CROP_SIDE, Crops, candidate_crops, find_candidates
 from odexp.detectors.lfsa.detector import Lfsa
 from odexp.detectors.lfsa.patches import mosaic, partition
+from odexp.detectors.lfsa.spectra import spectra as crop_spectra
 from odexp.imaging import drawing
 from odexp.imaging.field import working_field
 from odexp.reports.exhibits import Content
@@ -79,7 +80,7 @@ def spectra(source: HeldOut) -> Content:
     model = cast(Lfsa, source.model)
     discs, others = _candidates(source, model, 2)
     crops = np.concatenate([discs, others])
-    counts, _ = model.describe(Crops.of(crops, np.ones(len(crops))))
+    counts = crop_spectra(Crops.of(crops, np.ones(len(crops))), model.codebook_).counts
     steps = [model.crop_stages(crop) for crop in crops]
     white = max(1, np.percentile([step["error"] for step in steps], 99))
     figure, axes = panels(5 * len(crops), 5, 1.08)

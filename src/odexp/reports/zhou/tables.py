@@ -103,7 +103,7 @@ def _fits_no_row(run: StoredRun) -> str:
 DETECTION_RUNS = Query(
     about=of_detectors("lfsa"),
     metric="detection_rate",
-    varied=["dictionary", *PAPER_SETTINGS["lfsa"]],
+    varied=["dictionary", "spacing", *PAPER_SETTINGS["lfsa"]],
     objection=_fits_no_row,
     place=_detection_row,
 )
