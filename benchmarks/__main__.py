@@ -12,7 +12,8 @@ from benchmarks.harness import Measurement
 from odexp.core.errors import OdexpError
 
 BENCHMARKS = {
-    "tree_training": "benchmarks.tree_training:run",
+    "tree_training": "benchmarks.tree_training:run_scikit_learn",
+    "tree_training_lightgbm": "benchmarks.tree_training:run_lightgbm",
     "edge_map": "benchmarks.edge_map:run",
     "hough": "benchmarks.hough:run",
     "dictionary": "benchmarks.dictionary:run",
