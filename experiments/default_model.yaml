@@ -21,5 +21,4 @@ detector:
   outliner_steps: 10000
   encoder: timm/resnet18.a1_in1k
   other_schools: [drishti]
-  both_views: false
   bfloat16: true

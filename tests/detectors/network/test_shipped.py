@@ -32,7 +32,7 @@ def test_it_finds_what_the_photograph_shows(plain):
     assert (plain.disc_x, plain.disc_y) == pytest.approx((225, 640), abs=30)
     assert (plain.fovea_x, plain.fovea_y) == pytest.approx((700, 700), abs=50)
     assert 150 < plain.disc_height < 260 and 0.1 < plain.vcdr < 0.7 and plain.confidence > 0.8
-    assert MODEL_FILE.stat().st_size <= 5_000_000
+    assert MODEL_FILE.stat().st_size <= 15_000_000
 
 
 @pytest.mark.parametrize("colour", [0, 255])

@@ -117,7 +117,7 @@ def test_training_continues_from_a_file_with_that_models_widths(tmp_path):
     storage.save(first, tmp_path / "first.odexp")
     barely = {"finder_steps": 1, "outliner_steps": 1, "batch_size": 2, "learning_rate": 1e-9, "random_state": 1}
     second = Network(start_from=str(tmp_path / "first.odexp"), **barely).fit([sample])
-    for side, before, after in ((160, first.finder_, second.finder_), (128, first.outliner_, second.outliner_)):
+    for side, before, after in ((160, first.finder_, second.finder_), (128, *first.outliners_, *second.outliners_)):
         image = {"image": np.random.default_rng(0).normal(size=(1, 3, side, side)).astype(np.float32)}
         maps = [onnxruntime.InferenceSession(model).run(None, image)[0] for model in (before, after)]
         assert maps[1] == pytest.approx(maps[0], abs=1e-3)

@@ -31,16 +31,18 @@ def set_aside(
     return list(compress(samples, ~is_aside)), list(compress(samples, is_aside & eligible))
 
 
-def error_scale(samples: Sequence[Sample], finder: bytes, outliner: bytes, both_views: bool) -> float | None:
+def error_scale(samples: Sequence[Sample], finder: bytes, outliners: Sequence[bytes]) -> float | None:
     """Return the mean of the ratio's real error over its expected error, or None if most discs were not found.
 
-    That mean is the maximum-likelihood factor on the scale of a Laplace distribution.
+    One standard error is added, since an interval that is too narrow does more harm than one that is too wide.
     """
     factors = []
     for sample in samples:
-        found = Search(sample.photograph, finder, outliner, both_views).whole_field()
+        found = Search(sample.photograph, finder, outliners).whole_field()
         outline, truth = found.outline, sample.truth
         if outline and outline.quality and truth.in_disc(found.centre):
             error = ratio_of(outline.cup, outline.disc) - ratio_of(truth.cup, truth.disc)
             factors.append(abs(error) / outline.quality.error)
-    return float(np.mean(factors)) if len(factors) > len(samples) / 2 else None
+    if len(factors) <= len(samples) / 2:
+        return None
+    return float(np.mean(factors) + np.std(factors) / np.sqrt(len(factors)))

@@ -32,10 +32,9 @@ def _upgrade_from_0_1(state: dict[str, Any]) -> None:
     """Keep an older model's answers. With no architecture it looks once, and with no error scale it grades nothing."""
     for name in ("start_from", "encoder", "other_schools", "calibration_fraction", "min_clarity", "min_confidence"):
         state.setdefault(name, getattr(Network, name))
-    state.setdefault("both_views", True)
     if "finder_" in state:
-        for name in ("outliner_", "architecture_", "error_scale_"):
-            state.setdefault(name, None)
+        outliners = [state.pop("outliner_")] if "outliner_" in state else []
+        state |= {"outliners_": outliners, "architecture_": None, "error_scale_": None}
 
 
 @dataclass(kw_only=True, eq=False)
@@ -55,8 +54,8 @@ class Network(Detector):
     finder_widths, outliner_widths : sequence of int
         The channels at each level of the U-Nets.
     encoder : str or None
-        A ResNet-18 for the outliner to start from, in place of `outliner_widths`: its name on Hugging Face, such as
-        "timm/resnet18.a1_in1k", or its safetensors file.
+        A pretrained ResNet-18, on which a further outliner is built, and the two are averaged. Give its name on Hugging
+        Face, such as "timm/resnet18.a1_in1k", or its safetensors file.
     other_schools : sequence of str
         The members of a mixture whose experts draw cups differently. Their cups are learnt apart from the one that
         the network answers with.
@@ -73,8 +72,6 @@ class Network(Detector):
     min_clarity, min_confidence : float
         A disc is ungradable if less than this share of its detail seems to be preserved, or if its ratio is less
         likely than this to lie within 0.1 of an expert's.
-    both_views : bool
-        Whether the outliner averages over the crop and its mirror image, which takes twice as long.
     bfloat16 : bool
         Whether to train in 16 bits. That is faster where the processor has them, and far slower where it has not.
     device : {"cpu", "cuda", "mps"}
@@ -103,16 +100,15 @@ class Network(Detector):
     weight_decay: Annotated[float, Ge(0)] = 0.1
     boundary_weight: Annotated[float, Ge(0)] = 0.5
     min_presence: Probability = 0.5
-    min_clarity: Probability = 0.7
-    min_confidence: Probability = 0.7
-    both_views: bool = True
+    min_clarity: Probability = 0.65
+    min_confidence: Probability = 0.8
     bfloat16: bool = False
     device: Literal["cpu", "cuda", "mps"] = "cpu"
     threads: Count = 1
     random_state: Seed = 0
 
     upgrades: ClassVar[Upgrades] = {"0.2": _upgrade_from_0_1}
-    fitted_attributes = ("finds_", "finder_", "outliner_", "architecture_", "error_scale_")
+    fitted_attributes = ("finds_", "finder_", "outliners_", "architecture_", "error_scale_")
 
     def check(self) -> None:
         needed = ["torch", "onnx"]
@@ -147,26 +143,24 @@ class Network(Detector):
             finder, curves["finder_loss"] = train_finder(
                 samples, recipe, built["finder_widths"], start.finder_ if start else None
             )
-        outliner, scale = (start.outliner_, start.error_scale_) if start and "disc" in start.finds_ else (None, None)
+        outliners, scale = (start.outliners_, start.error_scale_) if start else ([], None)
         if "disc" in finds and "disc" in labelled:
-            training, held_out = set_aside(
-                samples, self.calibration_fraction, built["other_schools"], self.random_state
-            )
-            outliner, curves["outliner_loss"] = train_outliner(
-                training,
-                replace(recipe, steps=self.outliner_steps),
-                built["outliner_widths"],
-                built["encoder"],
-                built["other_schools"],
-                self.boundary_weight,
-                outliner,
-            )
-            if held_out and (measured := error_scale(held_out, finder, outliner, self.both_views)):
+            schools = built["other_schools"]
+            training, held_out = set_aside(samples, self.calibration_fraction, schools, self.random_state)
+            encoders = {"outliner_loss": None}
+            if built["encoder"]:
+                encoders = {"pretrained_outliner_loss": built["encoder"], "outliner_loss": None}
+            recipe, starts, outliners = replace(recipe, steps=self.outliner_steps), iter(outliners), []
+            for name, encoder in encoders.items():
+                design = built["outliner_widths"], encoder, schools, self.boundary_weight
+                outliner, curves[name] = train_outliner(training, recipe, *design, next(starts, None))
+                outliners.append(outliner)
+            if held_out and (measured := error_scale(held_out, finder, outliners)):
                 curves["error_scale"] = scale = measured
 
         self.finds_: tuple[str, ...] = finds
         self.finder_: bytes = finder
-        self.outliner_: bytes | None = outliner if "disc" in finds else None
+        self.outliners_: list[bytes] = outliners if "disc" in finds else []
         self.architecture_: dict[str, Any] | None = built
         self.error_scale_: float | None = scale
         self.curves_ = curves
@@ -179,8 +173,8 @@ class Network(Detector):
         search, found = self._look(sample)
         if found.presence < self.min_presence:
             return Detection(field_width=search.field_width)
-        outline, looks_again = found.outline, self.architecture_ is not None
-        fovea = search.fovea(found, looks_again) if "fovea" in self.finds_ else None
+        outline = found.outline
+        fovea = found.fovea if "fovea" in self.finds_ else None
         detection = Detection(
             centre=found.centre,
             disc=outline.disc if outline else None,
@@ -202,10 +196,12 @@ class Network(Detector):
         return stages
 
     def _look(self, sample: Sample) -> tuple[Search, Sighting]:
-        search = Search(sample.photograph, self.finder_, self.outliner_, self.both_views)
+        search = Search(sample.photograph, self.finder_, self.outliners_)
         found = search.whole_field()
         if self.architecture_ is not None and not found.is_sure:
-            found = search.tiles() or found
+            in_tile = search.tiles()
+            if in_tile and in_tile.presence > found.presence:
+                found = in_tile
         return search, found
 
     def _graded(self, detection: Detection, search: Search, found: Sighting) -> Detection:

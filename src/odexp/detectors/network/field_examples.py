@@ -43,7 +43,7 @@ class FieldExamples:
         elif kind < 0.39:
             width *= rng.uniform(1.2, 2.4)  # a wide-angle camera's small disc
         elif kind < 0.59 and scene.fovea is not None:
-            width = inputs.FOVEA_RADII * scene.radius * np.exp(rng.normal(0, 0.12))
+            width = 5.5 * scene.radius * np.exp(rng.normal(0, 0.12))  # a close-up of the macula
             centre = scene.fovea + rng.normal(0, 0.4 * scene.radius, 2)
         pose = Pose.draw(rng, centre, width, side, np.pi if rng.random() < 0.1 else 0.25)
         warped = pose.warp(scene.pixels, cv2.BORDER_CONSTANT)

@@ -1,6 +1,6 @@
 """Say whether a disc can be measured, and how far its cup-to-disc ratio may lie from an expert's.
 
-The difference from an expert is taken to follow a Laplace distribution. Its scale is the error that the outliner
+The difference from an expert is taken to follow a logistic distribution. Its mean size is the error that the outliner
 expects, times one factor that is measured on photographs which the outliner was not trained on.
 """
 
@@ -17,6 +17,7 @@ from odexp.imaging.shapes import Contour, Point
 TOLERANCE = 0.1
 """`confidence` is the probability that the ratio lies within this of an expert's."""
 COVERAGE = 0.9
+_MEAN_SIZE = 2 * math.log(2)  # of a logistic variable of scale 1
 
 CUT_OFF = "the disc is cut off by the edge of the photograph or of its field of view"
 UNCLEAR_CUP = "the edge of the cup can't be made out"
@@ -47,18 +48,18 @@ def chance_within_tolerance(error: float) -> float:
     """Return the probability that a ratio with this expected error lies within `TOLERANCE` of an expert's.
 
     >>> round(chance_within_tolerance(0.04), 2)
-    0.92
+    0.94
     """
-    return 1 - math.exp(-TOLERANCE / error)
+    return math.tanh(TOLERANCE * _MEAN_SIZE / error / 2)
 
 
 def interval(ratio: float, error: float) -> tuple[float, float]:
     """Return the interval that holds an expert's ratio with the probability `COVERAGE`.
 
     >>> [round(end, 2) for end in interval(0.5, 0.04)]
-    [0.41, 0.59]
+    [0.42, 0.58]
     """
-    reach = -error * math.log(1 - COVERAGE)
+    reach = 2 * math.atanh(COVERAGE) * error / _MEAN_SIZE
     return max(ratio - reach, 0.0), min(ratio + reach, 1.0)
 
 

@@ -15,6 +15,9 @@ from odexp.imaging.field import Field
 from odexp.imaging.frames import Frame, View
 from odexp.imaging.shapes import Contour, Point
 
+_CUP_MARGIN = 0.25
+"""Added to the cup's logits. Without it the cups of held-out photographs come out slightly too small."""
+
 
 @dataclass(frozen=True)
 class Spot:
@@ -120,14 +123,23 @@ def crop_step(radius: float) -> float:
     return inputs.CROP_RADII * radius / inputs.CROP_SIDE
 
 
-def outline(outliner: bytes, decoded: View, centre: Point, radius: float, mirrored: Sequence[bool]) -> Outline:
-    """Outline the disc in a crop. `mirrored` lists the views of the crop whose answers are averaged."""
+def outline(outliners: Sequence[bytes], decoded: View, centre: Point, radius: float, is_right_eye: bool) -> Outline:
+    """Outline the disc in a crop, by the mean of the answers for the crop and for its mirror image.
+
+    With two outliners each sees one of these. The first always sees a left eye, so that mirroring changes no answer.
+    """
     crop = decoded.resample(Frame.around(centre, crop_step(radius), inputs.CROP_SIDE), cv2.BORDER_CONSTANT)
-    maps, *judgement = _run(outliner, inputs.crop_input(crop.pixels), mirrored)
+    planes = inputs.crop_input(crop.pixels)
+    if len(outliners) == 1:
+        maps, *judgement = _run(outliners[0], planes, (False, True))
+    else:
+        answers = _run(outliners[0], planes, (is_right_eye,)), _run(outliners[1], planes, (not is_right_eye,))
+        maps, *judgement = map(np.concatenate, zip(*answers, strict=True))
     logits, beliefs = maps.mean(axis=0), _sigmoid(maps[:, : len(CropMap)]).mean(axis=0)
     if judgement:
         scores = judgement[0].mean(axis=0)
-        present, quality = scores[CropScore.PRESENT], _quality(scores)
+        logits[CropMap.CUP] += _CUP_MARGIN
+        present, quality = scores[CropScore.PRESENT], _quality(scores, logits)
     else:  # an outliner in a model file of format 1 has no scores, and tells of a disc in its last map
         present, quality = logits[-1].mean(), None
     disc_logits = cv2.GaussianBlur(logits[CropMap.DISC], (0, 0), 0.8)
@@ -148,9 +160,14 @@ def outline(outliner: bytes, decoded: View, centre: Point, radius: float, mirror
     )
 
 
-def _quality(scores: np.ndarray) -> Quality:
+def _quality(scores: np.ndarray, logits: np.ndarray) -> Quality:
+    """Combine two signs of error: the outliner's estimate, which notices damage, and the softness of the cup's edge."""
+    disc_rows, cup_rows = logits[: len(CropMap)].max(axis=2)
+    doubtful_rows = np.sum(_sigmoid(4 * (1.5 - np.abs(cup_rows))))
+    softness = max(doubtful_rows, 0.5) / max(np.sum(_sigmoid(disc_rows)), 1)
+    estimate = inputs.TYPICAL_ERROR * np.exp(scores[CropScore.LOG_ERROR])
     return Quality(
         clarity=float(_sigmoid(scores[CropScore.CLARITY])),
-        error=inputs.TYPICAL_ERROR * float(np.exp(scores[CropScore.LOG_ERROR])),
+        error=float(np.sqrt(estimate * softness / 2)),
         flaw=Flaw(int(scores[len(CropScore) :].argmax())),
     )

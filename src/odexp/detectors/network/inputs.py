@@ -7,8 +7,6 @@ import numpy as np
 
 FIELD_SIDE = 160
 FIELD_STRIDE = 4
-FOVEA_RADII = 5.5
-"""The width of the finder's closer look at the fovea, in disc radii."""
 CROP_SIDE = 128
 CROP_STRIDE = 2
 CROP_RADII = 3.6

@@ -1,6 +1,7 @@
 """Decide where in a photograph the two networks look, and which of their answers to believe."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -19,12 +20,12 @@ _DECODED_WIDTH = 800
 """Enough pixels across a photograph for a typical disc's crop; a smaller disc is decoded again."""
 _WELL_PLACED = 0.1
 """A crop whose centre and radius were right to this fraction of the radius gains nothing from a second look."""
-_TILE = 0.36
+_TILE = 0.25
 """The width of a tile over the field's."""
 _FIELD_RADII = 14.0
 """A square this many disc radii wide shows about what an ordinary camera does."""
 _SURE = 0.9
-"""How sure each network must be of a disc that the first look did not propose."""
+"""Both networks must be this sure of a disc for the search to end, and of a second disc for it to be reported."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,8 @@ class Sighting:
         if self.outline.disc is None:
             return 0.0
         finder, outliner = np.clip([self.spot.belief, self.outline.present], 1e-4, 0.99)
+        if self.outline.quality:  # any bright blot looks like a disc that has lost its detail
+            outliner = min(outliner, 0.5 + 0.6 * self.outline.quality.clarity)
         return float(finder * outliner / (finder * outliner + (1 - finder) * (1 - outliner)))
 
     @property
@@ -57,12 +60,19 @@ class Sighting:
             return self.spot.point
         return shapes.centroid(self.outline.disc)
 
+    @property
+    def fovea(self) -> Point | None:
+        """The fovea's place, or None if it is probably out of view."""
+        (spot,) = inference.spots(self.maps, FieldMap.FOVEA, 1)
+        in_view = inference.belief_map(self.maps, FieldMap.FOVEA).sum() > 0.5
+        return spot.point if in_view and math.dist(spot.point, self.spot.point) > 2 * self.spot.radius else None
+
 
 class Search:
     """The looks that a finder and an outliner take at one photograph."""
 
-    def __init__(self, photograph: Photograph, finder: bytes, outliner: bytes | None, both_views: bool) -> None:
-        self.photograph, self.finder, self.outliner, self.both_views = photograph, finder, outliner, both_views
+    def __init__(self, photograph: Photograph, finder: bytes, outliners: Sequence[bytes]) -> None:
+        self.photograph, self.finder, self.outliners = photograph, finder, outliners
         self.decoded = photograph.decode(max(photograph.size) / _DECODED_WIDTH)
         self.field = find_field(self.decoded)
         _, self.field_width = _square(self.field.frame)
@@ -79,16 +89,18 @@ class Search:
             np.linspace(min(tile, side) / 2, side - min(tile, side) / 2, math.ceil(side / tile / 0.75)) - 0.5
             for side in box.size
         )
-        spots = []
-        for centre in product(columns, rows):
-            maps = self._survey(self.field, box.point_in_photograph(centre), _TILE * self.field_width)
-            spots += inference.spots(maps, FieldMap.DISC, 1)
-        for spot in sorted(spots, key=lambda spot: -spot.belief)[:3]:
-            if spot.belief > 0.5:
-                sighting = self._examine(self._survey(self.field, spot.point, _FIELD_RADII * spot.radius))
-                if sighting.is_sure:
-                    return sighting
-        return None
+        tiles = [box.point_in_photograph(centre) for centre in product(columns, rows)]
+        surveys = [self._survey(self.field, centre, _TILE * self.field_width) for centre in tiles]
+        surveys.sort(key=lambda maps: -_disc_belief(maps))
+        agreed = []
+        for maps in surveys[:4]:
+            if _disc_belief(maps) > 0.25 and (found := self._examine(maps)).presence > _SURE:
+                # Many tiles give many chances of a false disc, so it must be clear, or be found in a wider look too.
+                wider = self._survey(self.field, found.centre, _FIELD_RADII * found.spot.radius)
+                quality = found.outline.quality if found.outline else None
+                if _disc_belief(wider) > 0.5 or (quality and quality.clarity > 0.7):
+                    agreed.append(replace(found, maps=wider))
+        return max(agreed, key=lambda sighting: sighting.presence, default=None)
 
     def second_disc(self, first: Sighting) -> Point | None:
         """Return the centre of another disc, in the same field of view or in one beside it."""
@@ -97,27 +109,13 @@ class Search:
         rest = first.maps.pixels.copy()
         rest[distances < max(3 * first.spot.radius, 5 * first.maps.frame.step), FieldMap.DISC] = -np.inf
         surveys = [View(rest, first.maps.frame)]
-        surveys += [self._survey(field, *_square(field.frame)) for field in self._fields_beside()]
+        surveys += [self._survey(field, *_square(field.frame)) for field in self._other_fields()]
         for maps in surveys:
-            if inference.belief_map(maps, FieldMap.DISC).sum() > _SURE:
+            if _disc_belief(maps) > _SURE:
                 second = self._examine(maps)
                 if second.is_sure and math.dist(second.centre, first.centre) > 3 * first.spot.radius:
                     return second.centre
         return None
-
-    def fovea(self, disc: Sighting, look_closer: bool) -> Point | None:
-        """Return the fovea's place, or None if it is probably out of view."""
-        (spot,) = inference.spots(disc.maps, FieldMap.FOVEA, 1)
-        in_view = inference.belief_map(disc.maps, FieldMap.FOVEA).sum() > 0.5
-        if not in_view or math.dist(spot.point, disc.spot.point) <= 2 * disc.spot.radius:
-            return None
-        if look_closer:
-            maps = self._survey(self.field, spot.point, inputs.FOVEA_RADII * disc.spot.radius)
-            (closer,) = inference.spots(maps, FieldMap.FOVEA, 1)
-            if math.dist(closer.point, spot.point) < disc.spot.radius:
-                x, y = spot.point + 0.5 * closer.belief * np.subtract(closer.point, spot.point)
-                return x, y
-        return spot.point
 
     def _survey(self, field: Field, centre: Point, width: float) -> View:
         self._decode_for(width / inputs.FIELD_SIDE)
@@ -131,7 +129,7 @@ class Search:
     def _examine(self, maps: View) -> Sighting:
         """Outline the likeliest disc on the finder's maps, again if the first crop was badly placed."""
         best, runner_up = inference.spots(maps, FieldMap.DISC, 2)
-        if self.outliner is None or best.belief < 0.01:
+        if not self.outliners or best.belief < 0.01:
             return Sighting(maps, best)
         self._decode_for(inference.crop_step(best.radius))
         rivals = [best, runner_up] if runner_up.belief > 0.05 * best.belief else [best]
@@ -144,28 +142,29 @@ class Search:
         return found
 
     def _outline(self, spot: Spot, centre: Point, radius: float) -> Outline:
-        assert self.outliner is not None
-        # A single view is always that of a left eye, so that mirroring the photograph still changes no answer.
-        mirrored = (False, True) if self.both_views else (spot.fovea_is_right < 0.5,)
-        return inference.outline(self.outliner, self.decoded, centre, radius, mirrored)
+        return inference.outline(self.outliners, self.decoded, centre, radius, spot.fovea_is_right < 0.5)
 
-    def _fields_beside(self) -> list[Field]:
-        """Return the lit regions in any strip of the photograph that has room for a second field."""
+    def _other_fields(self) -> list[Field]:
+        """Return the fields where a second eye could be: beside this field, or in each half of it if it is long."""
         whole, box = self.decoded.frame, self.field.frame
         corners = whole.from_photograph(box.to_photograph(np.array([(0, 0), box.size]) - 0.5)) + 0.5
         (left, top), (right, bottom) = corners.round().astype(int).clip(0, whole.size).tolist()
         width, height = whole.size
+        parts = [(0, 0, left, height), (right, 0, width, height), (0, 0, width, top), (0, bottom, width, height)]
+        if box.width > 1.6 * box.height:
+            parts += [(left, top, (left + right) // 2, bottom), ((left + right) // 2, top, right, bottom)]
+        if box.height > 1.4 * box.width:
+            parts += [(left, top, right, (top + bottom) // 2), (left, (top + bottom) // 2, right, bottom)]
         fields = []
-        for x, y, end_x, end_y in (
-            (0, 0, left, height),
-            (right, 0, width, height),
-            (0, 0, width, top),
-            (0, bottom, width, height),
-        ):
-            strip = self.decoded.pixels[y:end_y, x:end_x]
-            if min(strip.shape[:2]) > 0.6 * min(right - left, bottom - top) and np.ptp(strip[::8, ::8]) > 30:
-                fields.append(find_field(View(strip, whole.window(x, y, end_x - x, end_y - y))))
+        for x, y, end_x, end_y in parts:
+            part = self.decoded.pixels[y:end_y, x:end_x]
+            if min(part.shape[:2]) > 0.6 * min(right - left, bottom - top) and np.ptp(part[::8, ::8]) > 30:
+                fields.append(find_field(View(part, whole.window(x, y, end_x - x, end_y - y))))
         return fields
+
+
+def _disc_belief(maps: View) -> float:
+    return float(inference.belief_map(maps, FieldMap.DISC).sum())
 
 
 def _square(box: Frame) -> tuple[Point, float]:
