@@ -1,5 +1,7 @@
 """The shipped model on a real photograph that it never saw, however that is framed or exposed."""
 
+import hashlib
+
 import cv2
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ import skimage.data
 import odexp
 from odexp.datasets import synthetic
 from odexp.datasets.published import idrid
-from odexp.detectors.network.shipped import MODEL_FILE, shipped_model
+from odexp.detectors.network.shipped import MODEL_FILE, MODEL_SHA256, shipped_model
 from odexp.evaluation.scoring import detect_and_score
 
 
@@ -105,3 +107,7 @@ def test_fitting_the_shipped_model_changes_no_later_answer(retina, plain):
 def test_it_outlines_idrids_test_photographs(data_root):
     samples = [sample for sample in idrid.load(data_root / "IDRiD").samples if sample.split == "test"]
     assert np.mean([answer.scores["aol"] for answer in detect_and_score(shipped_model(), samples)]) > 0.9
+
+
+def test_the_digest_in_the_code_is_that_of_the_file():
+    assert hashlib.sha256(MODEL_FILE.read_bytes()).hexdigest() == MODEL_SHA256
