@@ -48,6 +48,7 @@ class Tracker:
         for variable, value in _MLFLOW_DEFAULTS.items():
             os.environ.setdefault(variable, value)
         logging.getLogger("mlflow").setLevel(logging.WARNING)
+        logging.getLogger("mlflow.utils.environment").setLevel(logging.ERROR)  # Without pip, it warns at every model.
         logging.getLogger("mlflow.store.db.utils").addFilter(_without_traceback)
         self.workspace, server = workspace, _server_address()
         self.uri = server or sqlite_url(workspace.mlflow_db)
