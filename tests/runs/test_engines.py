@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -36,3 +38,13 @@ def test_a_script_needs_no_main_guard_and_keeps_its_threads_and_cache(folder):
     folder.write("script.py", f"WORDS = {['detector=toy', *SMALL]}" + SCRIPT_WITHOUT_A_GUARD)
     done = subprocess.run([sys.executable, "script.py"], cwd=folder.path, capture_output=True, text=True)
     assert done.stdout.count("status finished True") == 2, done.stdout + done.stderr
+
+
+def test_a_worker_whose_cache_grows_is_not_replaced():
+    def hold(megabytes):
+        vars(sys).setdefault("held", []).append(b"x" * megabytes * 10**6)
+        time.sleep(1.1)  # loky looks at a worker's memory once a second.
+        return os.getpid()
+
+    with engines.LocalEngine(workers=1).open() as pool:
+        assert len({pool.executor.submit(hold, megabytes).result() for megabytes in (0, 400, 0)}) == 1

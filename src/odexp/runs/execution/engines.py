@@ -21,7 +21,10 @@ from odexp.core.estimator import Count, Estimator
 from odexp.core.machine import core_count, memory_bytes
 
 _BYTES_PER_WORKER = 2_500_000_000
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_WORKER_ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # loky would take a growing cache for a leak, and replace the worker.
+}
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,9 @@ class _IsolatedProcesses(ThreadPoolExecutor):
     def _new_pool(self) -> Any:
         from loky import ProcessPoolExecutor
 
-        self._pools.append(ProcessPoolExecutor(1, initializer=_exit_with, initargs=(os.getpid(),), env=_ONE_THREAD))
+        self._pools.append(
+            ProcessPoolExecutor(1, initializer=_exit_with, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT)
+        )
         return self._pools[-1]
 
     def _run_in_idle_pool(self, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
