@@ -126,7 +126,7 @@ def test_words_and_wide_folders_name_no_files(lab, monkeypatch):
 
 
 def test_a_settled_file_is_read_once(lab, monkeypatch):
-    monkeypatch.setattr(fingerprints, "_CLOCK_TICK", -1)
+    monkeypatch.setattr(fingerprints, "CLOCK_TICK", -1)
     lab.write("weights.bin", "1")
     assert named_files(["weights.bin"]) == [hashlib.sha256(b"1").hexdigest()[:32]]
     monkeypatch.setattr(hashlib, "file_digest", None)

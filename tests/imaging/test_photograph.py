@@ -358,10 +358,10 @@ def test_the_fingerprint_follows_content_and_is_remembered_until_the_file_change
         def fetch(self, key, compute, **_):
             return self[key] if key in self else self.setdefault(key, compute())
 
-    content, digest, hashed = os.urandom(2_000_000), reader._digest, []
+    content, digest, hashed = os.urandom(2_000_000), reader.stream_digest, []
     use_cache(Store())
-    monkeypatch.setattr(reader, "_CLOCK_TICK", -1)
-    monkeypatch.setattr(reader, "_digest", lambda file: hashed.append(file) or digest(file))
+    monkeypatch.setattr(reader, "CLOCK_TICK", -1)
+    monkeypatch.setattr(reader, "stream_digest", lambda file: hashed.append(file) or digest(file))
     first = saved(content)
     assert first.fingerprint == FilePhotograph(first.path).fingerprint
     assert len(hashed) == 1

@@ -10,16 +10,16 @@ from contextlib import suppress
 from enum import Enum
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from odexp.core.estimator import Estimator
 from odexp.core.source import code_fingerprint
 
-__all__ = ["code_fingerprint", "fingerprint", "named_files"]
+__all__ = ["CLOCK_TICK", "code_fingerprint", "file_stamp", "fingerprint", "named_files", "stream_digest"]
 
-_CLOCK_TICK = 2  # This many seconds is the coarsest step in the times that file systems keep.
+CLOCK_TICK = 2  # This many seconds is the coarsest step in the times that file systems keep.
 _MAX_FOLDER_ENTRIES = 5000
 _MAX_FOLDER_BYTES_TO_READ = 10**9
 
@@ -141,12 +141,22 @@ def _files_in(folder: Path) -> list[Path]:
     return files
 
 
+def file_stamp(status: os.stat_result) -> tuple[int, int, int]:
+    """Return numbers that change when the file does, even if its modification time is put back."""
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def stream_digest(file: IO[bytes]) -> str:
+    """Return a digest of the content of an open file."""
+    return hashlib.file_digest(file, "sha256").hexdigest()[:32]  # type: ignore[call-overload]
+
+
 def _file_digest(path: Path, by_stamp: bool) -> str:
     status = path.stat()
-    stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    stamp = file_stamp(status)
     if by_stamp:
         return fingerprint(stamp)
-    if time.time() - status.st_ctime < _CLOCK_TICK:  # It could change again and keep this stamp.
+    if time.time() - status.st_ctime < CLOCK_TICK:  # It could change again and keep this stamp.
         return _content_digest.__wrapped__(path, stamp)
     return _content_digest(path.absolute(), stamp)
 
@@ -154,4 +164,4 @@ def _file_digest(path: Path, by_stamp: bool) -> str:
 @lru_cache(maxsize=2 * _MAX_FOLDER_ENTRIES)
 def _content_digest(path: Path, stamp: tuple[int, int, int]) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        return stream_digest(file)

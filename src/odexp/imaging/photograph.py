@@ -1,6 +1,5 @@
 """A photograph that is decoded only when, and only as finely as, it is needed."""
 
-import hashlib
 import os
 import re
 import stat
@@ -16,7 +15,7 @@ from typing import IO
 import numpy as np
 
 from odexp.core.errors import InputError
-from odexp.core.fingerprint import fingerprint
+from odexp.core.fingerprint import CLOCK_TICK, file_stamp, fingerprint, stream_digest
 from odexp.core.sharing import read_only, shared
 from odexp.imaging import formats
 from odexp.imaging.frames import Frame, View
@@ -26,7 +25,6 @@ SUFFIXES = frozenset(".jpg .jpeg .jpe .jfif .png .tif .tiff .bmp .webp .ppm .pgm
 """The endings, in lower case, of the files in a folder that are taken for photographs."""
 
 _QUICK_TO_HASH = 1_000_000  # Hashing this many bytes takes as long as asking the cache.
-_CLOCK_TICK = 2  # No file system keeps times more coarsely than this many seconds.
 _UNSUPPORTED = re.compile("unsupported|not supported|cannot handle|not implemented", re.IGNORECASE)
 
 
@@ -116,11 +114,11 @@ class FilePhotograph(Photograph):
         if self._digest is None:
             with opened(self.name) as file:
                 status = os.fstat(file.fileno())
-                is_settled = time.time() - max(status.st_mtime, status.st_ctime) > _CLOCK_TICK
+                is_settled = time.time() - max(status.st_mtime, status.st_ctime) > CLOCK_TICK
                 if is_settled and status.st_size > _QUICK_TO_HASH:
                     self._digest = _remembered_digest(self.path.resolve(), file_stamp(status))
                 else:
-                    self._digest = _digest(file)
+                    self._digest = stream_digest(file)
         return self._digest
 
     def decode(self, max_step: float = 1) -> View:
@@ -147,19 +145,10 @@ def opened(path: Path | str) -> Iterator[IO[bytes]]:
         raise InputError(f"{path}: {_cause(error)}") from error
 
 
-def file_stamp(status: os.stat_result) -> tuple[int, int, int]:
-    """Return numbers that change when the file does, even if its modification time is put back."""
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _digest(file: IO[bytes]) -> str:
-    return hashlib.file_digest(file, "sha256").hexdigest()[:32]  # type: ignore[call-overload]
-
-
 @shared
 def _remembered_digest(path: Path, stamp: tuple[int, int, int]) -> str:
     with path.open("rb") as file:
-        return _digest(file)
+        return stream_digest(file)
 
 
 def _cause(error: Exception) -> str:

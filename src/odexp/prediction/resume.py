@@ -8,8 +8,9 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from odexp.core.errors import InputError
+from odexp.core.fingerprint import file_stamp
 from odexp.datasets.predictions_folder import RESULTS
-from odexp.imaging.photograph import FilePhotograph, file_stamp
+from odexp.imaging.photograph import FilePhotograph
 from odexp.prediction.corrections import Correction, Corrections
 from odexp.prediction.folder import OutputNames, mask_file, mask_png, table_line
 from odexp.prediction.journal import Journal, JournalEntry
