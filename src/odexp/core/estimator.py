@@ -117,6 +117,10 @@ class Estimator:
                 setattr(self, name, value)
         return self
 
+    def _run_fit(self, fit: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Call a subclass's `fit`. A base class extends this with what every fit of its kind must do."""
+        return fit(self, *args, **kwargs)
+
     def _parameters(self) -> dict[str, inspect.Parameter]:
         cls: type = type(self)
         return annotated_parameters(cls)
@@ -134,7 +138,7 @@ def _checking_parameters(fit: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(fit)
     def checked_fit(self: Estimator, *args: Any, **kwargs: Any) -> Any:
         self.check_parameters()
-        result = fit(self, *args, **kwargs)
+        result = self._run_fit(fit, *args, **kwargs)
         mark_fitted(self)
         return result
 

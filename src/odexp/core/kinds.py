@@ -37,6 +37,7 @@ KINDS = {
     "StructuredForest": "odexp.detectors.forest.structured:StructuredForest",
     "Svdd": "odexp.detectors.lfsa.classifiers:Svdd",
     "Svm": "odexp.detectors.lfsa.classifiers:Svm",
+    "TrainingRecord": "odexp.datasets.training_record:TrainingRecord",
     "Tree": "odexp.detectors.forest.trees:Tree",
     "View": "odexp.imaging.frames:View",
     "Walter": "odexp.detectors.baselines.walter:Walter",

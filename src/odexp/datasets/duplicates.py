@@ -17,7 +17,7 @@ SAME_EYE = 0.7
 """Thumbnails that correlate this well show one eye: a copy, however degraded, or a retake with the same framing."""
 SAME_PICTURE = 0.97
 """Thumbnails that correlate this well are copies. Below it, a much compressed copy can't be told from a retake."""
-_SIDE = 48
+THUMBNAIL_SIDE = 48
 _BLOCK = 1024
 
 
@@ -43,7 +43,7 @@ def look_alikes(photographs: Sequence[Photograph]) -> dict[float, np.ndarray]:
     For each of the two levels, a photograph gets the index of the first one in its group. No list of pairs is made,
     since the frames of a video would have millions.
     """
-    details = np.array(thread_map(_thumbnail_details, photographs))
+    details = np.array(thread_map(thumbnail_details, photographs))
     groups = {level: np.arange(len(details)) for level in (SAME_EYE, SAME_PICTURE)}
     for start in range(0, len(details), _BLOCK):
         scores = np.maximum(*(details[start : start + _BLOCK, view] @ details[start:, view].T for view in (0, 1)))
@@ -62,7 +62,7 @@ def _join(groups: np.ndarray, indices: np.ndarray) -> None:
 
 
 @shared
-def _thumbnail_details(photograph: Photograph) -> np.ndarray:
+def thumbnail_details(photograph: Photograph) -> np.ndarray:
     """Return the fine detail of the field's box and of the whole picture.
 
     The first stays the same when a copy is padded, and the second when its field is hard to find.
@@ -77,7 +77,7 @@ def _thumbnail_details(photograph: Photograph) -> np.ndarray:
 def _detail(rgb: np.ndarray, lit: np.ndarray) -> np.ndarray:
     """Return a thumbnail's fine detail inside the field, as a unit vector. All fundi share the coarse detail."""
     grey, lit = (
-        cv2.resize(plane.astype(np.float32), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+        cv2.resize(plane.astype(np.float32), (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA)
         for plane in (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), lit)  # JPEG keeps lightness far better than colour
     )
     interior = cv2.erode(np.clip(lit / 128 - 1, 0, 1), np.ones((3, 3)), borderValue=0)

@@ -1,15 +1,16 @@
 """The contract of every method: it is fitted on labelled samples, and then turns a photograph into a Detection."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from os import PathLike
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
 from odexp.core.errors import InputError
 from odexp.core.estimator import Estimator
 from odexp.core.parallel import thread_map
-from odexp.datasets.sample import Sample
+from odexp.datasets.sample import Dataset, Sample
+from odexp.datasets.training_record import TrainingRecord
 from odexp.detectors.detection import Detection
 from odexp.imaging.photograph import PhotographLike, as_photograph
 
@@ -27,6 +28,8 @@ class Detector(Estimator):
     ----------
     finds : tuple of str
         What the method gives besides a centre, and is therefore scored on: any of "disc", "cup" and "fovea".
+    trained_on_ : TrainingRecord
+        Perceptual hashes of the photographs that `fit` was given. It is set for every subclass, after its `fit`.
 
     Examples
     --------
@@ -53,6 +56,11 @@ class Detector(Estimator):
     def requires_fit(self) -> bool:
         """Whether `fit` must be called first, which is so for every detector that has a `fit` of its own."""
         return type(self).fit is not Detector.fit
+
+    @property
+    def learns_from_samples(self) -> bool:
+        """Whether `fit` learns from its samples itself, and doesn't merely hand them to another detector."""
+        return self.requires_fit
 
     def fit(self, samples: Sequence[Sample]) -> Self:
         """Learn from labelled samples.
@@ -110,3 +118,49 @@ class Detector(Estimator):
     def stages(self, sample: Sample) -> dict[str, np.ndarray]:
         """Return named pictures of the method's steps on one photograph, in order, for figures and notebooks."""
         return {}
+
+    def built_on(self) -> list["Detector"]:
+        """Return the trained models whose weights `fit` starts from. What they were trained on then counts as seen."""
+        return []
+
+    def training_record(self) -> TrainingRecord:
+        """Return what this model, those that it was built on and those that it holds were trained on.
+
+        Returns
+        -------
+        TrainingRecord
+            Its `has_seen` tells that of any photograph. It is incomplete if a model was saved by odexp 0.2 or earlier.
+        """
+        records = [part.training_record() for part in _detectors_among(vars(self).values())]
+        if self.learns_from_samples and self.__sklearn_is_fitted__():
+            records.append(vars(self).get("trained_on_", TrainingRecord(is_complete=False)))
+        return TrainingRecord.merged(records)
+
+    def _run_fit(self, fit: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        if not self.learns_from_samples:
+            return fit(self, *args, **kwargs)
+        # The photographs are read first, so that a damaged one can't cost a finished training.
+        record = _record_of(next(iter([*args, *kwargs.values()]), ()))
+        result = fit(self, *args, **kwargs)
+        self.trained_on_ = TrainingRecord.merged([record, *(model.training_record() for model in self.built_on())])
+        return result
+
+
+def _record_of(samples: Any) -> TrainingRecord:
+    """Return the record of what `fit` was given. An iterator can't be looked at without using it up."""
+    if isinstance(samples, Dataset):
+        samples = samples.samples
+    if isinstance(samples, Collection) and all(isinstance(sample, Sample) for sample in samples):
+        return TrainingRecord.of([sample.photograph for sample in samples])
+    return TrainingRecord(is_complete=False)
+
+
+def _detectors_among(values: Iterable[Any]) -> Iterator[Detector]:
+    """Yield the values that are detectors, and the detectors in those that are lists, tuples or dicts."""
+    for value in values:
+        if isinstance(value, Detector):
+            yield value
+        elif isinstance(value, list | tuple):
+            yield from _detectors_among(value)
+        elif isinstance(value, dict):
+            yield from _detectors_among(value.values())

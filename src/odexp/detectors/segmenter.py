@@ -60,6 +60,10 @@ class Segmenter(Detector):
     def reads_labels(self) -> bool:
         return self.locator.reads_labels
 
+    @property
+    def learns_from_samples(self) -> bool:
+        return type(self).fit_outline is not Segmenter.fit_outline or type(self).fit is not Segmenter.fit
+
     def fit(self, samples: Sequence[Sample]) -> Self:
         self.fit_outline(samples)
         self.locator_ = clone(self.locator).fit(samples)

@@ -225,6 +225,10 @@ class Network(Detector):
         ratio = grading.ratio_of(detection.cup, detection.disc)
         return replace(detection, confidence=confidence, vcdr_interval=grading.interval(ratio, error))
 
+    def built_on(self) -> list[Detector]:
+        start = self._starting_model()
+        return [start] if start else []
+
     def _starting_model(self) -> "Network | None":
         if self.start_from is None:
             return None
