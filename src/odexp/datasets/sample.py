@@ -89,6 +89,8 @@ class Sample:
         The publisher's cross-validation group, where there is one.
     source : str
         The member of a mixture that the sample came from, so that training can weigh the members.
+    glaucoma : bool, optional
+        The diagnosis, where the dataset gives one.
 
     Examples
     --------
@@ -104,6 +106,7 @@ class Sample:
     split: Literal["train", "validation", "test"] | None = None
     fold: str | None = None
     source: str = ""
+    glaucoma: bool | None = None
 
     @property
     def name(self) -> str:
@@ -120,8 +123,10 @@ class Sample:
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the photograph's content and of everything else here."""
-        labels = self.labels and vars(self.labels)
-        return fingerprint(self.photograph, labels, self.patient, self.split, self.fold, self.source)
+        parts = [self.photograph, self.labels and vars(self.labels), self.patient, self.split, self.fold, self.source]
+        if self.glaucoma is not None:  # Without a diagnosis, the digest is the one that earlier releases recorded.
+            parts.append(self.glaucoma)
+        return fingerprint(*parts)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,25 +7,18 @@ import numpy as np
 
 from odexp.datasets.sample import Labels
 from odexp.detectors.detection import Detection, Region, outlines_of, pixels_in, window_around
+from odexp.evaluation.catalogue import METRICS
+from odexp.evaluation.surfaces import surface_scores
 from odexp.imaging import shapes
-from odexp.imaging.frames import Frame
+from odexp.imaging.frames import Frame, View
+from odexp.imaging.masks import CUP
 from odexp.imaging.shapes import Contour
 from odexp.prediction.measurements import vertical_ratio
 
 Scores = dict[str, float]
 
-_OVERLAPS = ("aol", "dice", "tpf", "accuracy", "accuracy_image")
-_FALSE_POSITIVES = ("fpf", "fpf_image")
-HIGHER_IS_BETTER = (
-    *(prefix + name for prefix in ("", "corrected_") for name in _OVERLAPS),
-    *("cup_dice", "detection_rate", "fovea_rate", "candidate_recall", "classification_accuracy"),
-    "accuracy_with_misses",
-)
-LOWER_IS_BETTER = (
-    *(prefix + name for prefix in ("", "corrected_") for name in _FALSE_POSITIVES),
-    *("boundary_distance", "discrepancy", "vcdr_error", "centre_error", "fovea_error"),
-    *("crop_failure_rate", "reconstruction_error"),
-)
+HIGHER_IS_BETTER = tuple(name for name, metric in METRICS.items() if metric.better == "higher")
+LOWER_IS_BETTER = tuple(name for name, metric in METRICS.items() if metric.better == "lower")
 N_SPOKES = 24
 _EDGE_POINTS = 128
 
@@ -56,7 +49,8 @@ def score(detection: Detection, truth: Labels, size: tuple[int, int], finds: Col
     Returns
     -------
     dict
-        Each metric's value by its name. Distances are in the photograph's pixels.
+        Each metric's value by its name. Distances are in the photograph's pixels, or with `_radii` in radii of the
+        labelled disc. A method that finds cups also gets `vcdr`, its own ratio, and `vcdr_truth`, the experts'.
 
     Examples
     --------
@@ -67,23 +61,39 @@ def score(detection: Detection, truth: Labels, size: tuple[int, int], finds: Col
     scores = _location_scores(detection, truth, size, finds) | _candidate_scores(detection, truth)
     if "disc" in finds and truth.disc is not None:
         disc = detection.region("disc")
-        scores |= overlap_scores(disc, truth.disc, size, detection.window)
+        marked, actual = _masks(disc, truth.disc, size)
+        scores |= _overlaps(marked, actual, size, detection.window) | surface_scores(marked, actual, truth.radius, size)
         scores["boundary_distance"] = 2 * truth.radius if disc is None else boundary_distance(disc, truth.disc)
         if len(truth.experts) > 1:
             scores["discrepancy"] = discrepancy(disc, truth)
-        if "cup" in finds and truth.cup is not None:
-            cup = detection.region("cup")
-            scores["cup_dice"] = overlap_scores(cup, truth.cup, size)["dice"]
-            scores["vcdr_error"] = abs(vcdr(cup, disc, size) - vcdr(truth.cup, truth.disc, size))
+    if "cup" in finds:
+        scores |= _cup_scores(detection, truth, size)
     return scores
 
 
+def _cup_scores(detection: Detection, truth: Labels, size: tuple[int, int]) -> Scores:
+    """Score the part of the cup that lies in the method's disc, which is what `odexp predict` measures and saves."""
+    cup, ratio = None, 0.0
+    if (labels := detection.labels(size)) is not None and (labels.pixels == CUP).any():
+        cup = View(labels.pixels == CUP, labels.frame)
+        ratio = vertical_ratio(cup.pixels, labels.pixels > 0)
+    if truth.disc is None or truth.cup is None:
+        return {"vcdr": ratio}
+    marked, actual = _masks(cup, truth.cup, size)
+    overlaps, true_ratio = _overlaps(marked, actual, size), vcdr(truth.cup, truth.disc, size)
+    scores = {"dice": overlaps["dice"], "aol": overlaps["aol"]} | surface_scores(marked, actual, truth.radius, size)
+    bias = ratio - true_ratio
+    ratios = {"vcdr": ratio, "vcdr_truth": true_ratio, "vcdr_error": abs(bias), "vcdr_bias": bias}
+    return {f"cup_{name}": value for name, value in scores.items()} | ratios
+
+
 def vcdr(cup: Region | None, disc: Region | None, size: tuple[int, int]) -> float:
-    """Return the vertical cup-to-disc ratio on a (width, height) photograph, or 0 if either region is missing."""
+    """Return the vertical ratio of the cup within the disc, on a (width, height) photograph, or 0 if one is missing."""
     if cup is None or disc is None:
         return 0.0
-    window = window_around([cup, disc], size)
-    return vertical_ratio(pixels_in(cup, window), pixels_in(disc, window))
+    window = window_around([disc], size)
+    in_disc = pixels_in(disc, window)
+    return vertical_ratio(pixels_in(cup, window) & in_disc, in_disc)
 
 
 def overlap_scores(found: Region | None, truth: Contour, size: tuple[int, int], window: Frame | None = None) -> Scores:
@@ -92,8 +102,16 @@ def overlap_scores(found: Region | None, truth: Contour, size: tuple[int, int], 
     `accuracy` and `fpf` count the background of the searched `window`, or the photograph's if there is none.
     `accuracy_image` and `fpf_image` always count the photograph's.
     """
+    return _overlaps(*_masks(found, truth, size), size, window)
+
+
+def _masks(found: Region | None, truth: Contour, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the pixels of both regions, in the smallest window of the photograph that holds them."""
     box = window_around([truth] if found is None else [found, truth], size)
-    marked, actual = pixels_in(found, box), pixels_in(truth, box)
+    return pixels_in(found, box), pixels_in(truth, box)
+
+
+def _overlaps(marked: np.ndarray, actual: np.ndarray, size: tuple[int, int], window: Frame | None = None) -> Scores:
     tp, fp, fn = (int(np.count_nonzero(mask)) for mask in (marked & actual, marked & ~actual, actual & ~marked))
     scores = {"aol": tp / max(tp + fp + fn, 1), "dice": 2 * tp / max(2 * tp + fp + fn, 1), "tpf": tp / max(tp + fn, 1)}
     whole = size[0] * size[1]
@@ -159,9 +177,11 @@ def _location_scores(detection: Detection, truth: Labels, size: tuple[int, int],
         "detection_rate": float(detection.centre is not None and truth.in_disc(detection.centre)),
         "centre_error": float(np.hypot(*np.subtract(detection.centre or middle, truth.centre))),
     }
+    scores["centre_error_radii"] = scores["centre_error"] / truth.radius
     if "fovea" in finds and truth.fovea is not None:
         error = float(np.hypot(*np.subtract(detection.fovea or middle, truth.fovea)))
-        scores |= {"fovea_error": error, "fovea_rate": float(detection.fovea is not None and error <= truth.radius)}
+        scores |= {"fovea_error": error, "fovea_error_radii": error / truth.radius}
+        scores["fovea_rate"] = float(detection.fovea is not None and error <= truth.radius)
     return scores
 
 

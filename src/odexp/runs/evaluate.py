@@ -44,11 +44,11 @@ def evaluate_folder(folder: Path, words: Sequence[str], name: str) -> JobSummary
     with using_cache(coordinator_cache(job_settings(composer, overrides))):
         cell = _external_cell(composer, overrides.pinned, folder, name)
         splits = cell.partition.splits
-        samples = list(dict.fromkeys(sample for split in splits for sample in split.test))
+        samples = cell.partition.held_out
         detections = dict(zip(samples, read_predictions(folder, [s.photograph for s in samples]), strict=True))
         finds = [p for p in ("disc", "cup", "fovea") if any(getattr(d, p) is not None for d in detections.values())]
         scored = dict(
-            zip(samples, thread_map(lambda s: score_detection(detections[s], s, finds), samples), strict=True)
+            zip(samples, thread_map(lambda s: score_detection(detections[s], s, finds, None), samples), strict=True)
         )
         outcome = Outcome(
             cell, {fold: FoldResult([scored[s] for s in split.test]) for fold, split in enumerate(splits)}

@@ -43,11 +43,31 @@ class CellConfig:
                 raise SettingError(f"{key} must name a class or function as _target_")
         return cls(**checked_arguments(cls, plain))
 
+    @property
+    def dataset_name(self) -> str:
+        """What tables call the dataset, as in `drions` or `folder my_study`."""
+        return _name_of(self.choices["dataset"], self.dataset)
+
+    @property
+    def has_test_dataset(self) -> bool:
+        return "protocol.test" in self.choices and "test" in self.protocol.arguments
+
+    @property
+    def test_name(self) -> str:
+        """What tables call the dataset that the held-out photographs come from."""
+        if self.has_test_dataset:
+            return _name_of(self.choices["protocol.test"], self.protocol.arguments["test"])
+        return self.dataset_name
+
     def as_plain(self) -> dict[str, Any]:
         plain = {key: value.node if isinstance(value, Spec) else value for key, value in vars(self).items()}
         if not self.search_stage:
             del plain["search_stage"]
         return plain | {"data_root": str(self.data_root)}
+
+
+def _name_of(choice: str, dataset: Spec) -> str:
+    return f"folder {dataset.arguments['path'].name}" if choice == "folder" else choice
 
 
 def cell_config(composer: Composer, settings: Settings) -> CellConfig:

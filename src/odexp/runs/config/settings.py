@@ -7,6 +7,7 @@ from annotated_types import Ge, MinLen
 
 from odexp.core.errors import SettingError
 from odexp.core.estimator import Count
+from odexp.evaluation.catalogue import METRICS
 from odexp.runs.config.cell_config import CELL_OPTIONS
 from odexp.runs.config.composition import Composer, unknown
 from odexp.runs.config.overrides import Overrides
@@ -81,4 +82,19 @@ def job_settings(composer: Composer, overrides: Overrides) -> JobSettings:
     for key in config:
         if key not in known:
             raise unknown("key", key, known)
-    return JobSettings(**checked_arguments(JobSettings, composer.resolve(settings, names)))
+    job = JobSettings(**checked_arguments(JobSettings, composer.resolve(settings, names)))
+    for name, part in job.sweep.items():
+        _check_can_rank(f"sweep.{name}.metric", part.metric)
+    if job.search:
+        _check_can_rank("search.objective", job.search.objective)
+    return job
+
+
+def _check_can_rank(key: str, name: str | None) -> None:
+    """Refuse a metric that would choose the wrong winner. A job replaces classification_accuracy by itself."""
+    if name not in METRICS or name == "classification_accuracy":
+        return
+    if not METRICS[name].counts_misses:
+        raise SettingError(f"{key}={name}: a missed disc doesn't count against it, so it can't rank. Use aol or dice")
+    if name in ("vcdr_bias", "glaucoma_auc"):
+        raise SettingError(f"{key}={name}: it doesn't judge single photographs, so it can't rank. Use vcdr_error")

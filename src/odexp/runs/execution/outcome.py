@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from odexp.datasets.sample import Sample
-from odexp.evaluation.scoring import ScoredDetection, summarise, table_row
+from odexp.evaluation.scoring import ScoredDetection, per_image_table, summarise
 from odexp.runs.execution.worker import FoldResult
 from odexp.runs.planning.cell import Cell
 
@@ -40,7 +40,10 @@ class Outcome:
 
     @cached_property
     def per_image(self) -> pd.DataFrame:
-        return pd.DataFrame([table_row(*item) for item in self.held_out()])
+        about = self.cell.partition.descriptions
+        return per_image_table(
+            (about[sample], scored, repeat, fold) for sample, scored, repeat, fold in self.held_out()
+        )
 
     @cached_property
     def means(self) -> dict[str, float]:

@@ -1,9 +1,11 @@
 """Build a cell, the unit of work that becomes one run, and make the key that identifies its result."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 from odexp.core.fingerprint import code_fingerprint, fingerprint, named_files
-from odexp.datasets.sample import Dataset
+from odexp.datasets.sample import Dataset, Sample
 from odexp.evaluation import scoring
 from odexp.evaluation.protocols import CrossDataset, KFold, Protocol, Split
 from odexp.runs.config.cell_config import CellConfig
@@ -18,6 +20,17 @@ class Partition:
     splits: list[Split]
     fingerprint: str
     """A digest of the photographs, their labels and how they are split."""
+    test_name: str
+    """What tables call the dataset that is tested on."""
+
+    @cached_property
+    def held_out(self) -> list[Sample]:
+        """Each sample that some split tests on, once."""
+        return list(dict.fromkeys(sample for split in self.splits for sample in split.test))
+
+    @cached_property
+    def descriptions(self) -> dict[Sample, dict[str, Any]]:
+        return scoring.describe_samples(self.held_out, self.test_name)
 
     @property
     def is_synthetic(self) -> bool:
@@ -46,11 +59,10 @@ class Cell:
 
     @property
     def headline_metric(self) -> str:
-        """The metric that ranks this cell. A miss counts in both."""
+        """The metric that will rank this cell, which is known before it runs."""
         outlines = "disc" in getattr(self.config.detector.build(), "finds", ["disc"])
-        if outlines and any(sample.truth.disc is not None for split in self.partition.splits for sample in split.test):
-            return "aol"
-        return "detection_rate"
+        has_overlaps = outlines and any(sample.truth.disc is not None for sample in self.partition.held_out)
+        return scoring.headline_metric(["aol"] if has_overlaps else [])
 
 
 @dataclass(eq=False)
@@ -83,5 +95,5 @@ class CellBuilder:
             if inner_folds := config.search_stage.get("inner_folds"):
                 training_side = Dataset(f"the training side of {dataset.name}", splits[0].train)
                 splits = KFold(folds=inner_folds).splits(training_side, config.seed)
-            self._partitions[identity] = Partition(dataset, protocol, splits, fingerprint(splits))
+            self._partitions[identity] = Partition(dataset, protocol, splits, fingerprint(splits), config.test_name)
         return self._partitions[identity]

@@ -78,14 +78,7 @@ def differences(settings: Settings, defaults: Settings) -> dict[str, str]:
 
 def dataset_label(config: CellConfig) -> str:
     """Name the data of a cell, as in `drions`, `folder my_study` or `idrid after drions`."""
-
-    def label(choice: str, spec: Spec) -> str:
-        return f"folder {spec.arguments['path'].name}" if choice == "folder" else choice
-
-    trained_on = label(config.choices["dataset"], config.dataset)
-    if "protocol.test" in config.choices and "test" in config.protocol.arguments:
-        return f"{label(config.choices['protocol.test'], config.protocol.arguments['test'])} after {trained_on}"
-    return trained_on
+    return f"{config.test_name} after {config.dataset_name}" if config.has_test_dataset else config.dataset_name
 
 
 def caveats(cells: Sequence[Cell]) -> str:

@@ -10,7 +10,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Run
 from odexp.core.text import spreadsheet_text
 from odexp.evaluation.metrics import LOWER_IS_BETTER
 from odexp.evaluation.overlays import overlay
-from odexp.evaluation.scoring import IDENTITY_COLUMNS
+from odexp.evaluation.scoring import count_seen, metric_columns, seen_warning
 from odexp.imaging.drawing import encode
 from odexp.prediction.folder import write_predictions
 from odexp.runs.config.schema import flatten
@@ -75,11 +75,21 @@ def finish_cell(tracker: Tracker, run: Run, outcome: Outcome, *, pruned: bool = 
         tracker.log(run_id, params=params, tags=tags)
     else:
         tags, model_id = _log_model(tracker, run, outcome, params)
+        if warning := _seen_tag(outcome):
+            tags["seen"] = warning
         if pruned:
             tags["pruned"] = f"after {len(outcome.scored_folds)} folds"
         tracker.log(run_id, _metrics(outcome), params, tags, model_id)
     tracker.client.set_terminated(run_id, "FAILED" if "error" in tags else "FINISHED")
     return tracker.client.get_run(run_id)
+
+
+def _seen_tag(outcome: Outcome) -> str:
+    """Say that the model was trained on held-out photographs, or may have been. Of another tool nothing is known."""
+    warnings = [seen_warning(outcome.per_image)]
+    if outcome.cell.departures is not None and outcome.per_image["seen"].isna().any():
+        warnings.append("the model has no full record of the photographs that it was trained on")
+    return "; ".join(filter(None, warnings))
 
 
 def _log_model(
@@ -98,9 +108,9 @@ def _log_model(
 def _metrics(outcome: Outcome) -> dict[str, float | list[float]]:
     """Return every metric of a run. A list holds a value for each fold, or a learning curve."""
     metrics: dict[str, float | list[float]] = dict(outcome.means)
-    by_fold = outcome.per_image.drop(columns=set(IDENTITY_COLUMNS) - {"fold"}).groupby("fold").mean()
+    by_fold = metric_columns(outcome.per_image).groupby(outcome.per_image["fold"]).mean()
     for name, values in by_fold.items():
-        if not name.startswith("corrected_"):
+        if not (name.startswith("corrected_") or name.endswith("_radii")):
             metrics[f"fold_{name}"] = values.tolist()
     first = outcome.results[0]
     for name, curve in first.training_log.items():
@@ -108,13 +118,16 @@ def _metrics(outcome: Outcome) -> dict[str, float | list[float]]:
     for name in first.timings:
         metrics[name] = sum(result.timings.get(name, 0) for result in outcome.results.values())
     metrics["n_photographs"] = outcome.per_image["photograph"].nunique()
+    if (n_seen := count_seen(outcome.per_image)) is not None:
+        metrics["n_seen"] = n_seen
     metrics["n_splits"] = len(outcome.scored_folds)
     metrics["n_training"] = len(outcome.cell.partition.splits[0].train)
     return metrics
 
 
 def _write_results(folder: Path, outcome: Outcome) -> None:
-    table = outcome.per_image
+    table = outcome.per_image.astype({"seen": "Int64", "glaucoma": "Int64"})
+    table["source"] = table["source"].map(spreadsheet_text)
     table.assign(image=table["image"].map(spreadsheet_text)).to_csv(folder / "per_image.csv", index=False)
     _write_overlays(folder / "figures", outcome)
     if outcome.cell.config.save_predictions:
