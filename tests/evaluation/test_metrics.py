@@ -43,7 +43,7 @@ def test_a_miss_counts_in_every_metric():
 
 def test_a_locator_is_not_scored_on_an_outline():
     scores = score(Detection(centre=(33, 24)), Labels.from_outline(circle((30, 20), 10)), (99, 99), finds=())
-    assert scores == pytest.approx({"detection_rate": 1, "centre_error": 5})
+    assert scores == pytest.approx({"detection_rate": 1, "centre_error": 5, "centre_error_radii": 0.5}, rel=1e-3)
 
 
 def test_classification_accuracy_weighs_both_classes_equally():

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 CONFIDENCE = 0.95
 TAILS = ((1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2)
 """The quantiles at the ends of every interval."""
-_RESAMPLES = 2000
+_RESAMPLES = 10_000
 _BATCH = 200
 
 
@@ -74,7 +74,7 @@ def resamples(n_patients: int) -> Iterator[np.ndarray]:
         yield draws[start : start + _BATCH].astype(float)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=4)
 def _draws(n_patients: int) -> np.ndarray:
     rng, draws = np.random.default_rng(0), np.zeros((_RESAMPLES, n_patients), np.uint8)
     for row in draws:
