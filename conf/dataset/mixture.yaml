@@ -1,4 +1,5 @@
 # The training splits of several datasets. Its held-out part is a validation split of them.
+# Choose others with 'dataset.members=[drions,drishti,./my_study]'.
 defaults:
   - idrid@members.idrid
   - idrid_centres@members.idrid_centres

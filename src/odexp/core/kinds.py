@@ -28,6 +28,7 @@ KINDS = {
     "Morales": "odexp.detectors.baselines.morales:Morales",
     "Network": "odexp.detectors.network.detector:Network",
     "OracleLocator": "odexp.detectors.oracle:OracleLocator",
+    "Pretrained": "odexp.detectors.pretrained:Pretrained",
     "RandomDictionary": "odexp.detectors.lfsa.dictionaries:RandomDictionary",
     "RawPixels": "odexp.detectors.lfsa.detector:RawPixels",
     "Rule": "odexp.detectors.lfsa.classifiers:Rule",
@@ -66,7 +67,8 @@ def class_of(kind: str) -> Any:
     if module not in sys.modules:
         raise ValueError(
             f"it needs the class {name} of the module {module!r}, and a file may not run code by itself."
-            f" If you trust that module, add `--import {module}` to the command, or import it first in Python"
+            f" If you trust that module, add `--import {module}` to the command ('imports=[{module}]' to a run's),"
+            " or import it first in Python"
         )
     found: Any = sys.modules[module]
     for part in name.split("."):

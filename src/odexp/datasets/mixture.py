@@ -40,4 +40,5 @@ def load(
         samples=tuple(replace(samples[i], split="test" if validation[i] else "train") for i in np.flatnonzero(usable)),
         synthetic=any(member.synthetic for member in members.values()),
         notes=(f"{np.sum(~usable & ~is_test)} training photographs are left out as copies of test photographs.",),
+        members=members,
     )

@@ -2,6 +2,8 @@
 
 RESULTS, PATIENTS, GALLERY, JOURNAL = "results.csv", "patients.csv", "report.html", ".odexp-journal"
 MASKS, THUMBNAILS, SAVED, EARLIER = "masks", "thumbnails", "saved", "earlier"
+TRAINING = ".odexp-training"
+"""The `TrainingRecord` of the model that made the folder."""
 OUTPUTS = (RESULTS, MASKS, GALLERY, THUMBNAILS, SAVED, EARLIER)
 """The names that odexp claims in a predictions folder. Nothing under them is ever taken for a photograph."""
 

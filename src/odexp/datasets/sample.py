@@ -1,6 +1,7 @@
 """What every dataset yields: samples, which are photographs with their labels."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -123,7 +124,8 @@ class Sample:
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the photograph's content and of everything else here."""
-        parts = [self.photograph, self.labels and vars(self.labels), self.patient, self.split, self.fold, self.source]
+        labels = self.labels and vars(self.labels)
+        parts: list[Any] = [self.photograph, labels, self.patient, self.split, self.fold, self.source]
         if self.glaucoma is not None:  # Without a diagnosis, the digest is the one that earlier releases recorded.
             parts.append(self.glaucoma)
         return fingerprint(*parts)
@@ -145,6 +147,8 @@ class Dataset:
         The number of folds in the published protocol for this dataset.
     notes : tuple of str
         What loading left out, and why. Runs show these to the user.
+    members : dict of str to Dataset
+        For a mixture, the whole of each dataset that it draws on.
 
     Examples
     --------
@@ -159,6 +163,7 @@ class Dataset:
     synthetic: bool = False
     n_folds: int = 10
     notes: tuple[str, ...] = ()
+    members: Mapping[str, "Dataset"] = field(default_factory=dict)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,14 +1,19 @@
 """Remember what a model was trained on, by perceptual hashes that hold no names and can't give a picture back."""
 
+import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
 
+from odexp.core import storage
+from odexp.core.errors import InputError
 from odexp.core.parallel import thread_map
 from odexp.datasets.duplicates import THUMBNAIL_SIDE, thumbnail_details
+from odexp.datasets.predictions_folder import TRAINING
 from odexp.imaging.photograph import Photograph
 
 # Model files hold these hashes. A change here, or to `thumbnail_details`, makes their records worthless.
@@ -56,6 +61,22 @@ class TrainingRecord:
         parts = [cls(), *records]
         hashes = np.unique(np.concatenate([part.hashes for part in parts]), axis=0)
         return cls(hashes, all(part.is_complete for part in parts))
+
+    @classmethod
+    def of_predictions(cls, folder: Path) -> "TrainingRecord":
+        """Return the record of the model that made a predictions folder. Of another tool nothing is known."""
+        if not (folder / TRAINING).exists():
+            return cls(is_complete=False)
+        record = storage.load(folder / TRAINING)
+        if not isinstance(record, cls):
+            raise InputError(f"{folder / TRAINING} holds no record of training photographs")
+        return record
+
+    def as_file(self) -> bytes:
+        """Return the content of the file that `of_predictions` reads."""
+        file = io.BytesIO()
+        storage.save(self, file)
+        return file.getvalue()
 
     def has_seen(self, photographs: Sequence[Photograph]) -> list[bool | None]:
         """Say whether each photograph, or a copy of it, was trained on. None means that this is not known."""

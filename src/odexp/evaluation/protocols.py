@@ -1,7 +1,7 @@
 """Split a dataset into training and held-out photographs. A patient or a duplicate is never on both sides."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, ClassVar
 
@@ -109,6 +109,27 @@ class CrossDataset(Protocol):
 
     def all_splits(self, dataset: Dataset, seed: int) -> list[Split]:
         return [_without_leaks(dataset.samples, self.test.samples)]
+
+
+@dataclass(kw_only=True, eq=False)
+class LeaveDatasetOut(Protocol):
+    """Test on all of each member of a mixture in turn, after training on what the mixture holds of the others."""
+
+    name = "leave_dataset_out"
+
+    def all_splits(self, dataset: Dataset, seed: int) -> list[Split]:
+        if len(dataset.members) < 2:
+            raise SettingError(
+                "protocol=leave_dataset_out needs a mixture of two or more datasets, as in "
+                "dataset=mixture 'dataset.members=[drions,drishti,./my_study]'"
+            )
+        return [
+            _without_leaks(
+                [sample for sample in dataset.samples if sample.source != name],
+                [replace(sample, source=name) for sample in member.samples],
+            )
+            for name, member in dataset.members.items()
+        ]
 
 
 @dataclass(kw_only=True, eq=False)

@@ -7,6 +7,7 @@ from pathlib import Path
 from odexp.core.errors import SettingError
 from odexp.core.parallel import thread_map
 from odexp.core.sharing import using_cache
+from odexp.datasets.training_record import TrainingRecord
 from odexp.detectors.base import Detector
 from odexp.evaluation.protocols import NoTraining
 from odexp.evaluation.scoring import score_detection
@@ -45,10 +46,12 @@ def evaluate_folder(folder: Path, words: Sequence[str], name: str) -> JobSummary
         cell = _external_cell(composer, overrides.pinned, folder, name)
         splits = cell.partition.splits
         samples = cell.partition.held_out
-        detections = dict(zip(samples, read_predictions(folder, [s.photograph for s in samples]), strict=True))
+        photographs = [sample.photograph for sample in samples]
+        detections = dict(zip(samples, read_predictions(folder, photographs), strict=True))
+        seen = dict(zip(samples, TrainingRecord.of_predictions(folder).has_seen(photographs), strict=True))
         finds = [p for p in ("disc", "cup", "fovea") if any(getattr(d, p) is not None for d in detections.values())]
         scored = dict(
-            zip(samples, thread_map(lambda s: score_detection(detections[s], s, finds, None), samples), strict=True)
+            zip(samples, thread_map(lambda s: score_detection(detections[s], s, finds, seen[s]), samples), strict=True)
         )
         outcome = Outcome(
             cell, {fold: FoldResult([scored[s] for s in split.test]) for fold, split in enumerate(splits)}

@@ -4,10 +4,14 @@ import io
 import re
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from odexp.core import storage
 from odexp.core.errors import InputError
 from odexp.detectors.base import Detector
+
+if TYPE_CHECKING:
+    from odexp.runs.planning.planner import ModelFile
 
 
 def load_model(source: str | PathLike[str]) -> Detector:
@@ -39,34 +43,39 @@ def load_model(source: str | PathLike[str]) -> Detector:
     return model
 
 
-def run_model_file(run_id: str, *, import_own_modules: bool = False) -> bytes:
+def run_model_file(name: str, *, import_own_modules: bool = False) -> bytes:
     """Return the content of a run's model file."""
-    if not _is_run_id(run_id):
-        raise InputError(f"{run_id} is neither a model file nor a run's id (32 hexadecimal digits)")
+    _, content, modules = _model_of_run(name)
+    if import_own_modules:
+        for module in modules:
+            storage.import_user_module(module)
+    return content
+
+
+def as_model_file(source: str) -> "ModelFile":
+    """Return the file of a model that a setting names. A run's model is copied out of the store."""
+    from odexp.runs.planning.planner import ModelFile
+    from odexp.runs.stores.workspace import Workspace
+
+    if source == "shipped" or Path(source).expanduser().is_file():
+        return ModelFile(source)
+    workspace, (run_id, content, modules) = Workspace(), _model_of_run(source)
+    path = workspace.folder("models") / f"{run_id}.odexp"
+    workspace.create_once(path, lambda partial: partial.write_bytes(content))
+    return ModelFile(str(path), modules)
+
+
+def _model_of_run(name: str) -> tuple[str, bytes, list[str]]:
+    """Return a run's id, its model's file, and the modules that may be imported for it."""
+    if not re.fullmatch(r"[0-9a-f]{32}", name):
+        raise InputError(f"{name} is neither a model file nor a run's id (32 hexadecimal digits)")
     # MLflow takes a second to import, which a model file doesn't need.
     from odexp.runs.stores.models import find_run, model_bytes, user_modules
     from odexp.runs.stores.tracking import Tracker
     from odexp.runs.stores.workspace import Workspace
 
     tracker = Tracker(Workspace(), create=False)
-    run = find_run(tracker, run_id)
-    if import_own_modules and tracker.is_own(run):  # The user named these modules when they started the run.
-        for module in user_modules(run.data.params):
-            storage.import_user_module(module)
-    return model_bytes(tracker, run)
-
-
-def as_model_file(source: str) -> str:
-    """Turn a run's id into the path of a copy of its model, since workers can't read the stores."""
-    if not _is_run_id(source):
-        return source
-    from odexp.runs.stores.workspace import Workspace
-
-    workspace, content = Workspace(), run_model_file(source)
-    path = workspace.folder("models") / f"{source}.odexp"
-    workspace.create_once(path, lambda partial: partial.write_bytes(content))
-    return str(path)
-
-
-def _is_run_id(text: str) -> bool:
-    return re.fullmatch(r"[0-9a-f]{32}", text) is not None
+    run = find_run(tracker, name)
+    # The user named the modules of their own run when they started it.
+    modules = user_modules(run.data.params) if tracker.is_own(run) else []
+    return run.info.run_id, model_bytes(tracker, run), modules

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from annotated_types import Ge
+from pydantic import Field
 
 from odexp.core.errors import SettingError
 from odexp.core.estimator import Seed
@@ -13,7 +14,7 @@ from odexp.detectors.base import Detector
 from odexp.runs.config.composition import Composer, Settings
 from odexp.runs.config.schema import Spec, checked_arguments, is_node, parameter_names
 
-CELL_OPTIONS = ("seed", "data_root", "save_predictions", "refit", "timed_photographs")
+CELL_OPTIONS = ("seed", "data_root", "save_predictions", "refit", "timed_photographs", "imports")
 _GROUPS_OF_EVERY_CELL = ("budget", "dataset", "detector", "protocol")
 
 
@@ -32,6 +33,8 @@ class CellConfig:
     dataset: Spec
     detector: Spec
     protocol: Spec
+    imports: list[Annotated[str, Field(pattern=r"^\w+(\.\w+)*$")]] = field(default_factory=list)
+    """The user's modules whose classes are in the model files that the method loads."""
     search_stage: dict[str, int | None] = field(default_factory=dict)
     """In a search, `inner_folds` is a trial's number of folds, and None for the winner."""
 
@@ -61,8 +64,9 @@ class CellConfig:
 
     def as_plain(self) -> dict[str, Any]:
         plain = {key: value.node if isinstance(value, Spec) else value for key, value in vars(self).items()}
-        if not self.search_stage:
-            del plain["search_stage"]
+        for key in ("imports", "search_stage"):
+            if not plain[key]:
+                del plain[key]
         return plain | {"data_root": str(self.data_root)}
 
 

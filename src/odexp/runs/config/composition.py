@@ -1,6 +1,8 @@
 """Compose configs with Hydra, from the user's ./conf and ./experiments and, behind them, the shipped ones."""
 
+import copy
 import difflib
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -25,6 +27,7 @@ _PACKAGE = Path(__file__).parents[2]
 # In a wheel, conf/ lies inside the package. In a clone, it lies beside src/.
 SHIPPED = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1]
 _ALIASES = {"protocol.test": "dataset@protocol.test"}
+_MEMBERS = ("dataset.members", "protocol.test.members")
 
 Settings = Mapping[str, Any]
 """Values by their dotted keys, as on the command line. A key may also choose from a config group."""
@@ -123,7 +126,7 @@ class Composer:
         config = self._with_groups(settings)
         with ExitStack() as undo:
             for key, value in settings.items():
-                if self.choices_for(key) is None:
+                if self.choices_for(key) is None and not _names_members(key, value):
                     _set(config, key, value, undo)
             yield config
 
@@ -137,7 +140,37 @@ class Composer:
         identity = tuple(sorted(chosen.items()))
         if identity not in self._composed:
             self._composed[identity] = self._compose([self._override(*choice) for choice in chosen.items()])
+        for key, names in settings.items():
+            if _names_members(key, names):
+                config, identity = self._composed[identity], (*identity, (key, repr(names)))
+                if identity not in self._composed:
+                    self._composed[identity] = self._with_members(config, key, names)
         return self._composed[identity]
+
+    def _with_members(self, config: DictConfig, key: str, names: Any) -> DictConfig:
+        """Return a copy in which a mixture has the listed members, which may be its own, datasets or folders."""
+        present = OmegaConf.select(config, key)
+        if not isinstance(present, DictConfig):
+            raise SettingError(f"{key} needs {key.removesuffix('.members')}=mixture")
+        if not isinstance(names, list) or not names:
+            raise SettingError(f"{key} takes one list in brackets, as in '{key}=[drions,drishti,./my_study]'")
+        plain, members = Composer(), {}
+        for name in map(str, names):
+            if name in present:
+                node = _plain(present[name])
+            elif name in self.groups["dataset"]:
+                node = plain.unresolved({"dataset": name})["dataset"]
+            elif (path := Path(name).expanduser()).exists():
+                node = plain.unresolved({"dataset": "folder", "dataset.path": name})["dataset"]
+                name = re.sub(r"\W", "_", path.resolve().name)  # A dot would end the member's key.
+            else:
+                raise unknown(f"dataset or folder in {key}", name, {*map(str, present), *self.groups["dataset"]})
+            if name in members:
+                raise SettingError(f"{key} has two members called {name}. Rename one's folder")
+            members[name] = node
+        config = copy.deepcopy(config)
+        OmegaConf.update(config, key, members, merge=False)
+        return config
 
     def _override(self, key: str, choice: str) -> str:
         word = f"{_ALIASES.get(key, key)}={choice}"
@@ -170,6 +203,10 @@ class Composer:
         config.choices = {key: choice for key, choice in chosen.items() if choice}
         del config.hydra
         return config
+
+
+def _names_members(key: str, value: Any) -> bool:
+    return key in _MEMBERS and not isinstance(value, Mapping)
 
 
 def _plain(value: Any, **options: bool) -> Any:

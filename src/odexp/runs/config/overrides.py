@@ -49,6 +49,8 @@ def _parse_values(key: str, text: str) -> list[Any]:
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
     if key.rpartition(".")[2] in _TEXT_KEYS and not is_quoted and text != "null":
         return as_typed
+    if key.endswith(".model") and re.fullmatch(r"\w{4,}(,\w{4,})*", text) and text != "null":
+        return text.split(",")  # The start of a run's id, such as 12e4, is no number.
     try:
         override = OverridesParser.create().parse_override(f"key={text}")
         if override.is_sweep_override():

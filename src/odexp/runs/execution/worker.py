@@ -1,6 +1,5 @@
 """Fit and score one fold of one cell, and return plain results."""
 
-import io
 import re
 import time
 import traceback
@@ -15,14 +14,13 @@ import cv2
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from odexp.core import storage
 from odexp.core.cache import StageCache
 from odexp.core.errors import InputError, NotApplicable, OdexpError
 from odexp.core.parallel import using_threads
 from odexp.core.sharing import using_cache
-from odexp.detectors.base import Detector
 from odexp.evaluation.scoring import ScoredDetection, detect_and_score, seconds_per_photograph
 from odexp.runs.config.cell_config import CellConfig
+from odexp.runs.execution.training import Trainer
 from odexp.runs.planning.cell import Cell, CellBuilder
 
 
@@ -65,6 +63,7 @@ class Worker:
         if settings.memory_bytes or settings.disk_bytes:
             self.cache = StageCache(settings.memory_bytes, settings.cache_folder, settings.disk_bytes)
         self._libraries = ThreadpoolController()
+        self._trainer = Trainer(self.cache)
         self._builder = CellBuilder()
         self._cells: dict[str, Cell] = {}
 
@@ -72,7 +71,7 @@ class Worker:
         """Run one fold. A fold of None trains on everything and scores nothing."""
         try:
             with self._resources(threads):
-                return _fit_and_score(cell, fold)
+                return _fit_and_score(self._trainer, cell, fold)
         except (Exception, SystemExit) as error:
             return FoldResult.of_error(error)
 
@@ -112,12 +111,11 @@ def run_in_another_process(
     return worker.run(worker.rebuild(config, key, threads), fold, threads)
 
 
-def _fit_and_score(cell: Cell, fold: int | None) -> FoldResult:
-    config, splits = cell.config, cell.partition.splits
-    train, test = (cell.partition.dataset.samples, ()) if fold is None else (splits[fold].train, splits[fold].test)
-    detector = config.detector.build()
+def _fit_and_score(trainer: Trainer, cell: Cell, fold: int | None) -> FoldResult:
+    config, test = cell.config, () if fold is None else cell.partition.splits[fold].test
     start = time.perf_counter()
-    detector.fit(train)
+    trained = trainer.fit(cell, fold)
+    detector = trained.detector
     fitted = time.perf_counter()
     scored = detect_and_score(detector, test)
     timings = {"fit_seconds": fitted - start, "predict_seconds": time.perf_counter() - fitted}
@@ -126,15 +124,5 @@ def _fit_and_score(cell: Cell, fold: int | None) -> FoldResult:
     # MLflow takes plain numbers, under names without punctuation.
     log = {re.sub(r"\W+", "_", name): np.ravel(v).astype(float).tolist() for name, v in detector.training_log().items()}
     is_kept = fold == (None if config.refit else 0)
-    model, model_error = _stored(detector) if is_kept else (None, None)
+    model, model_error = trained.stored if is_kept else (None, None)
     return FoldResult(scored, model, model_error, log, timings)
-
-
-def _stored(detector: Detector) -> tuple[bytes | None, str | None]:
-    """Return the model's file, or else the cause. A model that can't be stored must not cost the scores."""
-    file = io.BytesIO()
-    try:
-        storage.save(detector, file, compress=True)
-    except Exception as error:
-        return None, str(error)
-    return file.getvalue(), None

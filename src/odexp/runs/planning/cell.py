@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from odexp.core.fingerprint import code_fingerprint, fingerprint, named_files
+from odexp.core.storage import import_user_module
 from odexp.datasets.sample import Dataset, Sample
 from odexp.evaluation import scoring
 from odexp.evaluation.protocols import CrossDataset, KFold, Protocol, Split
@@ -22,6 +23,10 @@ class Partition:
     """A digest of the photographs, their labels and how they are split."""
     test_name: str
     """What tables call the dataset that is tested on."""
+
+    def training_samples(self, fold: int | None) -> tuple[Sample, ...]:
+        """Return the training side of a fold, or for None the whole dataset."""
+        return self.dataset.samples if fold is None else self.splits[fold].train
 
     @cached_property
     def held_out(self) -> list[Sample]:
@@ -47,6 +52,8 @@ class Cell:
     """A digest of the source that can change the result."""
     key: str
     """Two cells have the same key only if they give the same run, wherever their files lie."""
+    method_key: str
+    """A digest of the method, its settings, the files that they name, its seed and its code."""
     name: str = ""
     departures: dict[str, str] | None = None
     """The method's settings that differ from the shipped defaults. It is None for another tool's answers."""
@@ -56,6 +63,16 @@ class Cell:
         """The index of each split, followed by None if the method is also refitted on everything."""
         folds: list[int | None] = list(range(len(self.partition.splits)))
         return [*folds, None] if self.config.refit else folds
+
+    def training_key(self, fold: int | None) -> str | None:
+        """Return a digest of a fold's training if cells with other test datasets can share it, and otherwise None."""
+        if not isinstance(self.partition.protocol, CrossDataset) or self.is_pretrained:
+            return None
+        return fingerprint(self.method_key, self.partition.training_samples(fold))
+
+    @property
+    def is_pretrained(self) -> bool:
+        return self.config.detector.module == "odexp.detectors.pretrained"
 
     @property
     def headline_metric(self) -> str:
@@ -75,14 +92,17 @@ class CellBuilder:
 
     def build(self, config: CellConfig, name: str = "", departures: dict[str, str] | None = None) -> Cell:
         partition = self.partition(config)
-        modules = frozenset({scoring.__name__, *(spec.module for spec in config.detector.walk())})
+        for module in config.imports:
+            import_user_module(module)
+        modules = frozenset({scoring.__name__, *config.imports, *(spec.module for spec in config.detector.walk())})
         if modules not in self._code_versions:
             self._code_versions[modules] = fingerprint([code_fingerprint(module) for module in sorted(modules)])
         code_version = self._code_versions[modules]
-        options = (config.seed, config.budget["name"], config.save_predictions, config.refit, config.timed_photographs)
         method = config.detector.node
-        key = fingerprint(method, named_files(method), options, partition.fingerprint, code_version)
-        return Cell(config, partition, code_version, key, name, departures)
+        method_key = fingerprint(method, named_files(method), config.seed, code_version)
+        options = (config.budget["name"], config.save_predictions, config.refit, config.timed_photographs)
+        key = fingerprint(method_key, options, partition.fingerprint)
+        return Cell(config, partition, code_version, key, method_key, name, departures)
 
     def partition(self, config: CellConfig) -> Partition:
         identity = (config.dataset.text, config.protocol.text, config.seed, *config.search_stage.items())

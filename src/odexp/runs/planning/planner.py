@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -14,10 +14,16 @@ from odexp.runs.config.schema import Spec, flatten
 from odexp.runs.planning.cell import Cell, CellBuilder
 
 
-class Planner:
-    """Make the cells of one command. `model_file` turns a run's id into the path of its model."""
+class ModelFile(NamedTuple):
+    path: str
+    modules: Sequence[str] = ()
+    """The user's modules that loading it needs, if they are trusted."""
 
-    def __init__(self, composer: Composer, model_file: Callable[[str], str] = str) -> None:
+
+class Planner:
+    """Make the cells of one command. `model_file` finds the file of a model that a setting names."""
+
+    def __init__(self, composer: Composer, model_file: Callable[[str], ModelFile] = ModelFile) -> None:
         self.composer, self.builder, self._model_file = composer, CellBuilder(), cache(model_file)
         self._shipped, self._own = Composer(shipped_only=True), Composer()
         self._defaults = cache(self._default_detector)
@@ -29,8 +35,7 @@ class Planner:
     def cell(self, config: CellConfig, shown: Settings, symbols: Mapping[str, str] | None = None) -> Cell:
         """Load the data and build the cell. Its name starts with the settings in `shown`."""
         name, departures = self._name(config, shown, symbols or {}), self._departures(config)
-        config = replace(config, detector=config.detector.with_model_files(self._model_file))
-        return self.builder.build(config, name, departures)
+        return self.builder.build(self._with_model_files(config), name, departures)
 
     def single_cell(self, settings: Settings) -> Cell:
         """Build the cell of a command that sweeps nothing. Its name shows its method's settings."""
@@ -38,6 +43,18 @@ class Planner:
         own = {key: value for key, value in settings.items() if key.startswith("detector.") or key == "seed"}
         groups = {group: choice for group, choice in config.choices.items() if group not in ("protocol", "budget")}
         return self.cell(config, own | groups)
+
+    def _with_model_files(self, config: CellConfig) -> CellConfig:
+        """Put files in the place of runs, since workers can't read the stores."""
+        imports = set(config.imports)
+
+        def path_of(source: str) -> str:
+            file = self._model_file(source)
+            imports.update(file.modules)
+            return file.path
+
+        detector = config.detector.with_model_files(path_of)
+        return replace(config, detector=detector, imports=sorted(imports))
 
     def _name(self, config: CellConfig, shown: Settings, symbols: Mapping[str, str]) -> str:
         """Name a cell, as in `M=10 Dsize=90 kmeans lfsa on drions`. What differs comes first, as tables cut names."""

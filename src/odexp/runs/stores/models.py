@@ -46,7 +46,8 @@ def log_model(tracker: Tracker, run: Run, stored: bytes, params: Mapping[str, An
 def user_modules(params: Mapping[str, Any]) -> list[str]:
     """Return the modules outside odexp that a run's method came from."""
     targets = (value for key, value in params.items() if key.startswith("detector.") and key.endswith("._target_"))
-    return [re.sub(r":.*|\.\w+$", "", target) for target in targets if not target.startswith("odexp.")]
+    modules = [re.sub(r":.*|\.\w+$", "", target) for target in targets if not target.startswith("odexp.")]
+    return modules + re.findall(r"[\w.]+", str(params.get("imports", "")))
 
 
 @cache

@@ -1,13 +1,18 @@
 """Record a cell as an MLflow run: its tags, parameters, metrics, tables, overlays, predictions and model."""
 
 import json
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import yaml
 from mlflow.entities import Dataset, DatasetInput, InputTag, Run
 
 from odexp.core.text import spreadsheet_text
+from odexp.datasets.predictions_folder import TRAINING
+from odexp.datasets.training_record import TrainingRecord
 from odexp.evaluation.metrics import LOWER_IS_BETTER
 from odexp.evaluation.overlays import overlay
 from odexp.evaluation.scoring import count_seen, metric_columns, seen_warning
@@ -101,6 +106,8 @@ def _log_model(
             return {"model_error": result.model_error}, None
         if result.model:
             tags = {"model_trained_on": "everything" if outcome.cell.config.refit else "first fold"}
+            if outcome.cell.is_pretrained:
+                tags = {"model_trained_on": "nothing in this run"}
             return tags, log_model(tracker, run, result.model, params, tags)
     return {}, None
 
@@ -121,7 +128,20 @@ def _metrics(outcome: Outcome) -> dict[str, float | list[float]]:
     if (n_seen := count_seen(outcome.per_image)) is not None:
         metrics["n_seen"] = n_seen
     metrics["n_splits"] = len(outcome.scored_folds)
-    metrics["n_training"] = len(outcome.cell.partition.splits[0].train)
+    metrics["n_training"] = 0 if outcome.cell.is_pretrained else len(outcome.cell.partition.splits[0].train)
+    return metrics | _metrics_by_source(outcome.per_image)
+
+
+def _metrics_by_source(per_image: pd.DataFrame) -> dict[str, float]:
+    """Return the main scores of each member of a mixture, under names such as `dice/drions`."""
+    if per_image["source"].nunique() < 2:
+        return {}
+    metrics = {}
+    for source, rows in per_image.groupby("source"):
+        plain = re.sub(r"[^\w-]+", "_", str(source))  # MLflow refuses most punctuation.
+        for name in ("dice", "cup_dice", "hd95_radii", "vcdr_error", "detection_rate"):
+            if name in rows and rows[name].notna().any():
+                metrics[f"{name}/{plain}"] = rows[name].mean()
     return metrics
 
 
@@ -135,6 +155,9 @@ def _write_results(folder: Path, outcome: Outcome) -> None:
             (sample.photograph, scored.detection) for sample, scored, repeat, _ in outcome.held_out() if not repeat
         ]
         write_predictions(folder / "predictions", sorted(first, key=lambda pair: pair[0].name))
+        seen = TrainingRecord.of([sample.photograph for sample, scored, *_ in outcome.held_out() if scored.seen])
+        record = replace(seen, is_complete=bool(table["seen"].notna().all()))
+        (folder / "predictions" / TRAINING).write_bytes(record.as_file())
 
 
 def _write_overlays(folder: Path, outcome: Outcome) -> None:
