@@ -154,6 +154,7 @@ def test_refuge_as_published_and_doubled(files, root):
     dataset = refuge.load(files.root / "REFUGE")
     files.assert_labels(dataset, [0, 1, 2], cup=True)
     assert splits(dataset) == ["train", "validation", "test"]
+    assert [sample.glaucoma for sample in dataset] == [True, None, True]
 
 
 def test_refuge_crops(files):

@@ -62,6 +62,7 @@ def _check(args: argparse.Namespace) -> int:
     names = _short_names([sample for each in (dataset, *others) for sample in each.samples])
     print(f"{dataset.name} (generated pictures)" if dataset.synthetic else dataset.name)
     print(*(f"{count:8d} {what}" for what, count in found.counts.items()), sep="\n")
+    _print_agreement(found.readable)
     _section("Notes from loading", dataset.notes)
     _section("Unreadable photographs", found.unreadable)
     _section("Implausible labels", [f"{names[sample]}: {'; '.join(texts)}" for sample, texts in doubts.items()])
@@ -78,6 +79,16 @@ def _check(args: argparse.Namespace) -> int:
         shown = write_contact_sheet(found.readable, doubts, sheet)
         print(f"\nContact sheet of {shown} photographs, doubtful ones first: {sheet}")
     return 1 if found.unreadable or opinion.mistake else 0
+
+
+def _print_agreement(samples: Sequence["Sample"]) -> None:
+    from odexp.evaluation.catalogue import METRICS
+    from odexp.evaluation.metrics import rater_agreement
+
+    agreements = [rater_agreement(sample.truth, sample.photograph.size) for sample in samples]
+    for name, metric in METRICS.items():
+        if values := [agreement[name] for agreement in agreements if name in agreement]:
+            print(f"{sum(values) / len(values):8.3f} {metric.label}, on {len(values)} photographs")
 
 
 def _locate_with_shipped_model(samples: list["Sample"]) -> list["Point | None"]:

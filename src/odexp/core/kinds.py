@@ -91,9 +91,9 @@ def field_names(cls: Any) -> list[str]:
 
 @cache
 def upgrades_of(cls: type) -> Upgrades:
-    """Collect the upgrades of an estimator's class, after those of its base classes."""
+    """Collect the upgrades of an estimator's class or of one of odexp's dataclasses, after those of its bases."""
     upgrades: dict[str, Any] = {}
-    if issubclass(cls, Estimator):
+    if issubclass(cls, Estimator) or kind_of(cls) in KINDS:
         for base in reversed(cls.__mro__):
             upgrades |= vars(base).get("upgrades", {})
     return upgrades

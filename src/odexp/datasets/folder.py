@@ -1,10 +1,10 @@
 """Load a user's own dataset: photographs with masks, annotation files or a table, or a predictions folder."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Literal
 
-from odexp.core.errors import InputError
+from odexp.core.errors import InputError, SettingError
 from odexp.datasets.files import RelativePath, absolute, children, files_in, note, split_of
 from odexp.datasets.labels.annotation import ShapeNames
 from odexp.datasets.labels.assembly import ListedSample, MaskSettings, assemble
@@ -13,6 +13,7 @@ from odexp.datasets.labels.label_files import CONTOUR_SUFFIXES, LABEL_FILE_SUFFI
 from odexp.datasets.labels.label_table import list_table
 from odexp.datasets.labels.matching import match_masks, separate_masks
 from odexp.datasets.labels.predictions import holds_results, list_predictions, without_predictions
+from odexp.datasets.labels.raters import Raters
 from odexp.datasets.labels.tables import TABLE_SUFFIXES, read_points, read_table
 from odexp.datasets.predictions_folder import PATIENTS, RESULTS
 from odexp.datasets.sample import Dataset
@@ -31,6 +32,9 @@ def load(
     resize_masks: bool = False,
     disc_name: str | int | None = None,
     cup_name: str | int | None = None,
+    columns: Mapping[str, str | None] | None = None,
+    raters: Sequence[str] | None = None,
+    truth: Literal["first", "majority"] = "first",
 ) -> Dataset:
     """Load a folder of labelled photographs. docs/own-dataset.md describes the layouts.
 
@@ -49,9 +53,17 @@ def load(
         Whether to stretch labels that were drawn at another size over their photograph.
     disc_name, cup_name : str, optional
         What the annotation files call the disc and the cup. By default the usual spellings are recognised.
+    columns : dict of str to str, optional
+        The table's own heading for any column, as in ``{"image": "Bild", "patient": "MRN"}``.
+    raters : list of str, optional
+        The folder, or the ending of the files, of each rater's masks. Names such as expert1 need no setting.
+    truth : {"first", "majority"}
+        With several raters, whether the truth is the first one's outline, or what at least half of them marked.
     """
     root = absolute(path)
-    settings = MaskSettings(disc_range, cup_range, resize_masks)
+    settings = MaskSettings(disc_range, cup_range, resize_masks, truth == "majority")
+    headings = {name: heading for name, heading in (columns or {}).items() if heading is not None}
+    people = Raters(raters or ())
     if not root.exists():
         raise InputError(f"{root} does not exist. Set dataset.path= to a folder of photographs, or to their table")
     if root.is_file() and root.suffix.lower() in ANNOTATION_SUFFIXES:
@@ -60,17 +72,21 @@ def load(
         root, table = root.parent, str(root)
     if table == "auto":
         table = _only_table(root)
+    if headings and not table:
+        raise SettingError(f"dataset.columns is set, but {root} has no table. Name one with dataset.table=")
 
     files = without_predictions(files_in(root, suffixes=_SUFFIXES))
-    pictures, mask_files = separate_masks([file for file in files if file.suffix.lower() in MASK_SUFFIXES], root)
+    pictures, mask_files = separate_masks(
+        [file for file in files if file.suffix.lower() in MASK_SUFFIXES], root, people
+    )
     photographs = [file for file in pictures if file.suffix.lower() in SUFFIXES]
-    if table and not (masks or disc_range) and holds_results(_beside(root, table, "table")):
+    if table and not (masks or disc_range or headings) and holds_results(_beside(root, table, "table")):
         listing, notes = list_predictions(_beside(root, table, "table"), photographs)
         return assemble("folder", listing, settings, notes=notes)
 
     label_files = [*mask_files, *(file for file in files if file.suffix.lower() in LABEL_FILE_SUFFIXES)]
     names = ShapeNames(*(None if name is None else str(name) for name in (disc_name, cup_name)))
-    listing, notes = list_samples(root, photographs, label_files, masks, table, names)
+    listing, notes = list_samples(root, photographs, label_files, masks, table, names, people, headings)
     if not any(listed.mask or listed.centre or listed.outline is not None for listed in listing):
         found = f"{root} has {len(photographs)} photographs, and no mask or centre or outline for any of them."
         remedy = (
@@ -89,6 +105,8 @@ def list_samples(
     masks: str | None,
     table: str | None,
     names: ShapeNames,
+    raters: Raters,
+    headings: Mapping[str, str],
 ) -> tuple[list[ListedSample], list[str]]:
     """List every photograph, labelled or not, with notes on what was not used. `masks` replaces `label_files`."""
     label_root = root
@@ -106,15 +124,18 @@ def list_samples(
     notes: list[str] = []
     table_path = _beside(root, table, "table") if table else None
     if table_path:
-        in_table, notes = list_table(table_path, root, photographs, mask_files, label_root)
-    used_masks = {file for listed in in_table.values() for file in (listed.mask, listed.cup_mask) if file}
+        in_table, notes = list_table(table_path, root, photographs, mask_files, label_root, headings)
+    used_masks = {file for listed in in_table.values() for file in listed.mask_files}
     photographs = sorted({*photographs, *in_table} - used_masks)
     listing = in_table or {file: ListedSample(file, split=split_of(file, root)) for file in photographs}
     mask_files = [file for file in mask_files if file not in in_table]
     if not used_masks:
-        discs, cups = match_masks(photographs, mask_files, root, label_root)
-        listing = {file: replace(listing[file], mask=discs.get(file), cup_mask=cups.get(file)) for file in listing}
-        used_masks = {*discs.values(), *cups.values()}
+        matched = match_masks(photographs, mask_files, root, label_root, raters)
+        listing = {file: listing[file].with_masks(matched.get(file, ())) for file in listing}
+        used_masks = {file for pairs in matched.values() for pair in pairs for file in pair if file}
+        ranks = {raters.rank(file, label_root) for file in used_masks}
+        if absent := [name for rank, name in enumerate(raters.names) if rank not in ranks]:
+            raise InputError(f"dataset.raters: no mask in {label_root} has {absent[0]} in its name or its folder's")
     notes += note("Left out, not in the table", [file for file in photographs if file not in listing])
     notes += note("Masks with no photograph", [file for file in mask_files if file not in used_masks])
 

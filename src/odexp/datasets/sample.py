@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from odexp.core.estimator import Upgrades
 from odexp.core.fingerprint import fingerprint
 from odexp.core.sharing import read_only
 from odexp.imaging import shapes
@@ -33,6 +34,8 @@ class Labels:
         The fovea's centre.
     experts : tuple of arrays of shape (n, 2)
         Each expert's own outline of the disc, where there are two or more.
+    expert_cups : tuple of arrays of shape (n, 2) or None
+        The cup of each of those experts, in the same order, if any of them drew one.
 
     Examples
     --------
@@ -47,12 +50,16 @@ class Labels:
     cup: Contour | None = None
     fovea: Point | None = None
     experts: tuple[Contour, ...] = ()
+    expert_cups: tuple[Contour | None, ...] = ()
+
+    upgrades: ClassVar[Upgrades] = {"0.3": lambda state: state.setdefault("expert_cups", ())}
 
     def __post_init__(self) -> None:
         """Keep locked copies of the outlines, so that the caller's own arrays stay writable."""
         disc, cup = (None if outline is None else np.array(outline) for outline in (self.disc, self.cup))
         experts = tuple(disc if outline is self.disc else np.array(outline) for outline in self.experts)
-        self.__setstate__({"disc": disc, "cup": cup, "experts": experts})
+        cups = tuple(None if outline is None else np.array(outline) for outline in self.expert_cups)
+        self.__setstate__({"disc": disc, "cup": cup, "experts": experts, "expert_cups": cups})
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         """Lock the outlines again after unpickling, as on their way to a worker."""
@@ -124,9 +131,12 @@ class Sample:
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the photograph's content and of everything else here."""
-        labels = self.labels and vars(self.labels)
+        # Without diagnoses and experts' cups, the digest is the one that earlier releases recorded.
+        labels = None if self.labels is None else dict(vars(self.labels))
+        if labels and not labels["expert_cups"]:
+            del labels["expert_cups"]
         parts: list[Any] = [self.photograph, labels, self.patient, self.split, self.fold, self.source]
-        if self.glaucoma is not None:  # Without a diagnosis, the digest is the one that earlier releases recorded.
+        if self.glaucoma is not None:
             parts.append(self.glaucoma)
         return fingerprint(*parts)
 

@@ -1,6 +1,8 @@
 """One photograph's scores. A miss gets each metric's worst sensible value, so that it counts in every mean."""
 
+from collections import defaultdict
 from collections.abc import Collection
+from itertools import combinations, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -85,6 +87,18 @@ def _cup_scores(detection: Detection, truth: Labels, size: tuple[int, int]) -> S
     bias = ratio - true_ratio
     ratios = {"vcdr": ratio, "vcdr_truth": true_ratio, "vcdr_error": abs(bias), "vcdr_bias": bias}
     return {f"cup_{name}": value for name, value in scores.items()} | ratios
+
+
+def rater_agreement(truth: Labels, size: tuple[int, int]) -> Scores:
+    """Return how well the experts agree, as means over every pair of them. With one expert there is nothing."""
+    pairs = defaultdict(list)
+    drawings = zip(truth.experts, truth.expert_cups or repeat(None), strict=False)
+    for (disc, cup), (other_disc, other_cup) in combinations(drawings, 2):
+        pairs["raters_dice"].append(overlap_scores(disc, other_disc, size)["dice"])
+        if cup is not None and other_cup is not None:
+            pairs["raters_cup_dice"].append(overlap_scores(cup, other_cup, size)["dice"])
+            pairs["raters_vcdr_error"].append(abs(vcdr(cup, disc, size) - vcdr(other_cup, other_disc, size)))
+    return {name: float(np.mean(values)) for name, values in pairs.items()}
 
 
 def vcdr(cup: Region | None, disc: Region | None, size: tuple[int, int]) -> float:

@@ -19,7 +19,7 @@ from odexp.detectors.base import Detector
 from odexp.detectors.detection import Detection
 from odexp.detectors.segmenter import Segmenter
 from odexp.evaluation import estimates
-from odexp.evaluation.metrics import Scores, overlap_scores, score
+from odexp.evaluation.metrics import Scores, overlap_scores, rater_agreement, score
 
 IDENTITY_COLUMNS = ["image", "photograph", "source", "repeat", "fold", "patient", "labels", "seen", "glaucoma"]
 RATIO_COLUMNS = ["vcdr", "vcdr_truth"]
@@ -88,6 +88,7 @@ def describe_samples(samples: Sequence[Sample], dataset: str) -> dict[Sample, di
             "patient": patient,
             "labels": fingerprint(vars(sample.truth))[:12],
             "glaucoma": sample.glaucoma,
+            **rater_agreement(sample.truth, sample.photograph.size),
         }
         for sample, digest, patient in zip(samples, digests, patients, strict=True)
     }

@@ -100,6 +100,7 @@ def _counts(samples: Sequence[Sample]) -> dict[str, int]:
         "with a disc outline": sum(label.disc is not None for label in labels),
         "with only a disc centre": sum(label.disc is None for label in labels),
         "with a cup": sum(label.cup is not None for label in labels),
+        "with a diagnosis": sum(sample.glaucoma is not None for sample in samples),
         "with a fovea": sum(label.fovea is not None for label in labels),
         "with several experts": sum(bool(label.experts) for label in labels),
     }

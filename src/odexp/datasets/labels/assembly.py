@@ -10,11 +10,15 @@ from odexp.core.errors import InputError, SettingError
 from odexp.core.parallel import thread_map
 from odexp.core.sharing import shared
 from odexp.datasets.files import SplitName, note
+from odexp.datasets.labels.raters import majority
 from odexp.datasets.sample import Dataset, Labels, Sample
 from odexp.imaging.field import DISC_RADIUS, find_field
 from odexp.imaging.masks import Range, read_outlines
 from odexp.imaging.photograph import FilePhotograph, Photograph
 from odexp.imaging.shapes import Contour, Point
+
+RaterMasks = tuple[Path, Path | None]
+"""One rater's mask, and the mask of the cup if that is a file of its own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +28,12 @@ class ListedSample:
     image: Path
     mask: Path | None = None
     cup_mask: Path | None = None
+    other_masks: tuple[RaterMasks, ...] = ()
+    """The masks of the raters after the first."""
     outline: Contour | None = None
     cup_outline: Contour | None = None
     experts: tuple[Contour, ...] = ()
+    expert_cups: tuple[Contour | None, ...] = ()
     drawn_size: tuple[int, int] | None = None
     """The size of the picture that the outlines were drawn on, where that is known."""
     centre: Point | None = None
@@ -38,8 +45,19 @@ class ListedSample:
     """This starts with something peculiar to the dataset, so that two datasets' patients never collide."""
     split: SplitName | None = None
     fold: str | None = None
+    glaucoma: bool | None = None
     origin: str = ""
     """The file, and the line, that the coordinates came from."""
+
+    def with_masks(self, raters: Sequence[RaterMasks]) -> "ListedSample":
+        if not raters:
+            return self
+        (mask, cup_mask), *others = raters
+        return replace(self, mask=mask, cup_mask=cup_mask, other_masks=tuple(others))
+
+    @property
+    def mask_files(self) -> list[Path]:
+        return [file for pair in ((self.mask, self.cup_mask), *self.other_masks) for file in pair if file]
 
 
 @dataclass(frozen=True)
@@ -47,6 +65,8 @@ class MaskSettings:
     disc_range: Range | None = None
     cup_range: Range | None = None
     resize: bool = False
+    by_majority: bool = False
+    """Whether the truth is what most raters marked, and not the first rater's outline."""
 
     def __post_init__(self) -> None:
         if self.cup_range and not self.disc_range:
@@ -93,22 +113,43 @@ def _sample(listed: ListedSample, masks: MaskSettings) -> Sample | None:
     for what, points in (("centre", listed.centre), ("fovea", listed.fovea), ("outline", listed.outline)):
         if points is not None:
             _require_inside(np.reshape(points, (-1, 2)).mean(axis=0), what, photograph, listed.origin)
-    disc, cup = listed.outline, listed.cup_outline
+    disc, cup, experts, expert_cups = listed.outline, listed.cup_outline, listed.experts, listed.expert_cups
     if listed.mask:
-        disc, cup = _mask_outlines(listed.mask, photograph, masks)
-        if listed.cup_mask:
-            cup, inner = _mask_outlines(listed.cup_mask, photograph, masks)
-            if inner is not None:
-                raise InputError(f"{listed.cup_mask}: a cup's own mask has one region, but this has two")
+        drawn = [
+            _disc_and_cup(*files, photograph, masks) for files in ((listed.mask, listed.cup_mask), *listed.other_masks)
+        ]
+        experts = tuple(disc for disc, _ in drawn if disc is not None)
+        expert_cups = tuple(cup for disc, cup in drawn if disc is not None)
+        disc, cup = (experts[0], expert_cups[0]) if experts else (None, None)
+    drawn_cups = [cup for cup in expert_cups if cup is not None]
+    if len(experts) < 2:
+        experts, drawn_cups = (), []
+    elif masks.by_majority:
+        disc, cup = majority(experts, photograph.size), majority(drawn_cups, photograph.size)
+        if disc is None:
+            raise InputError(f"{listed.image}: no pixel is in the disc for half of its {len(experts)} raters")
     if disc is not None:
-        labels = Labels.from_outline(disc, cup, listed.fovea, listed.experts)
+        labels = Labels.from_outline(disc, cup, listed.fovea, experts)
+        if drawn_cups:
+            labels = replace(labels, expert_cups=expert_cups)
     elif listed.centre is not None:
         if listed.radius is not None and not 1 < listed.radius < max(photograph.size) / 2:
             raise InputError(f"{listed.origin}: a radius of {listed.radius:g} is not a disc's, in pixels")
         labels = Labels(listed.centre, listed.radius or _typical_radius(photograph), fovea=listed.fovea)
     else:
         return None
-    return Sample(photograph, labels, listed.patient, listed.split, listed.fold)
+    return Sample(photograph, labels, listed.patient, listed.split, listed.fold, glaucoma=listed.glaucoma)
+
+
+def _disc_and_cup(
+    mask: Path, cup_mask: Path | None, photograph: Photograph, settings: MaskSettings
+) -> tuple[Contour | None, Contour | None]:
+    disc, cup = _mask_outlines(mask, photograph, settings)
+    if cup_mask:
+        cup, inner = _mask_outlines(cup_mask, photograph, settings)
+        if inner is not None:
+            raise InputError(f"{cup_mask}: a cup's own mask has one region, but this has two")
+    return disc, cup
 
 
 def _mask_outlines(path: Path, photograph: Photograph, settings: MaskSettings) -> tuple[Contour | None, Contour | None]:

@@ -52,7 +52,11 @@ class LabelFiles:
                 if labelled[image].outline is not None:
                     raise InputError(_two_labels(image, labelled[image].origin, contours[image].origin))
                 labelled[image] = replace(
-                    contours[image], fovea=listed.fovea, patient=listed.patient, split=listed.split
+                    contours[image],
+                    fovea=listed.fovea,
+                    patient=listed.patient,
+                    split=listed.split,
+                    glaucoma=listed.glaucoma,
                 )
 
         outranked = [image for image in listing if listing[image].mask and (image in annotations or image in contours)]
@@ -158,12 +162,13 @@ class LabelFiles:
         found = {}
         for (image, is_cup), by_expert in drawn.items():
             if not is_cup:
-                first = min(by_expert)
-                discs = tuple(points for _, (_, points) in sorted(by_expert.items()))
-                _, cup = drawn.get((image, True), {}).get(first, (None, None))
-                experts = discs if len(discs) > 1 else ()
-                origin = str(by_expert[first][0])
-                found[image] = ListedSample(image, outline=discs[0], cup_outline=cup, experts=experts, origin=origin)
+                files_of_discs, discs = zip(*(by_expert[expert] for expert in sorted(by_expert)), strict=True)
+                drawn_cups = drawn.get((image, True), {})
+                cups = tuple(drawn_cups[expert][1] if expert in drawn_cups else None for expert in sorted(by_expert))
+                origin = str(files_of_discs[0])
+                found[image] = ListedSample(
+                    image, outline=discs[0], cup_outline=cups[0], experts=discs, expert_cups=cups, origin=origin
+                )
         return found
 
 

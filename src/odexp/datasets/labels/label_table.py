@@ -1,14 +1,16 @@
 """List a dataset from its table of photographs, masks, centres, patients and splits."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
-from odexp.core.errors import InputError
+from odexp.core.errors import InputError, SettingError
 from odexp.core.fingerprint import fingerprint
 from odexp.datasets.files import SPLIT_NAMES, SplitName, folded, note, split_of, words
 from odexp.datasets.labels.assembly import ListedSample
+from odexp.datasets.labels.diagnoses import DIAGNOSIS, GLAUCOMA, diagnoses_of
 from odexp.datasets.labels.patients import patient_names
-from odexp.datasets.labels.tables import FOVEA, PATIENT, Column, Table, TableRow, X, Y, read_table
+from odexp.datasets.labels.tables import FOVEA, IMAGE, PATIENT, Column, Table, TableRow, X, Y, read_table
 from odexp.datasets.paths import PathIndex
 from odexp.imaging.photograph import FilePhotograph
 from odexp.imaging.shapes import Point
@@ -22,6 +24,14 @@ _BOX = (
     Column("width", "(b?box)?(width|w)", numeric=True),
     Column("height", "(b?box)?(height|h)", numeric=True),
 )
+_RATER = "(exp|expert|grader|rater|annotator|observer|reader)?"
+_OF_RATERS = [
+    (
+        Column(f"mask_{n}", f"(disc|od)?(mask|segmentation|seg){_RATER}0?{n}|{_RATER}0?{n}(disc|od)?mask"),
+        Column(f"cup_mask_{n}", f"cupmask{_RATER}0?{n}|{_RATER}0?{n}cupmask"),
+    )
+    for n in range(1, 10)
+]
 _COLUMNS = (
     Column("mask", "(disc|od)?(mask|segmentation|seg)(file)?(name|path)?"),
     Column("cup_mask", "cupmask(file)?(name|path)?"),
@@ -31,39 +41,47 @@ _COLUMNS = (
     *FOVEA,
     PATIENT,
     SPLIT,
+    GLAUCOMA,
 )
+_ALL_COLUMNS = (*_COLUMNS, *_BOX, DIAGNOSIS, *chain(*_OF_RATERS))
 
 
 def list_table(
-    path: Path, root: Path, photographs: Sequence[Path], mask_files: Sequence[Path], mask_root: Path
+    path: Path,
+    root: Path,
+    photographs: Sequence[Path],
+    mask_files: Sequence[Path],
+    mask_root: Path,
+    headings: Mapping[str, str],
 ) -> tuple[dict[Path, ListedSample], list[str]]:
     """Return what the table says of each photograph that it lists, and notes on what was not used."""
-    table = _read(path)
+    table = _read(path, headings)
     rows = rows_by_photograph(table.rows, PathIndex(photographs, root, path.parent))
     masks = PathIndex(mask_files or photographs, mask_root, root, path.parent)
     patients, splits = patients_of(rows), splits_of(rows, root)
+    diagnoses, notes = diagnoses_of(rows)
 
     def mask_in(row: TableRow, column: str) -> Path | None:
         return masks.find(row.text(column), row.where) if row.text(column) else None
 
     listing = {}
     for image, row in rows.items():
-        mask = mask_in(row, "mask")
-        if mask == image:
+        names = [("mask", "cup_mask"), *((disc.name, cup.name) for disc, cup in _OF_RATERS)]
+        raters = [(mask, mask_in(row, cup)) for disc, cup in names if (mask := mask_in(row, disc))]
+        if any(mask == image for mask, _ in raters):
             raise InputError(f"{row.where}: the mask is the photograph itself. Give its folder, or set dataset.masks=")
         centre, radius = _centre_and_radius(row, image)
         listing[image] = ListedSample(
             image,
-            mask,
-            mask_in(row, "cup_mask"),
+            cup_mask=mask_in(row, "cup_mask"),
             centre=centre,
             radius=radius,
             fovea=row.point("fovea_"),
             patient=patients.get(image),
             split=splits[image],
+            glaucoma=diagnoses.get(image),
             origin=row.where,
-        )
-    notes = []
+        ).with_masks(raters)
     if table.other_headings:
         notes.append(f"Columns of {path.name} that are not used: {', '.join(table.other_headings)}")
     if "patient" in table.columns:
@@ -101,13 +119,19 @@ def splits_of(rows: Mapping[Path, TableRow], root: Path) -> dict[Path, SplitName
     return {image: SPLIT_NAMES[folded(row.text("split"))] for image, row in rows.items()}
 
 
-def _read(path: Path) -> Table:
+def _read(path: Path, headings: Mapping[str, str]) -> Table:
+    names = [column.name for column in (IMAGE, *_ALL_COLUMNS)]
+    if unknown := sorted(headings.keys() - names):
+        raise SettingError(f"dataset.columns: no column is called {unknown[0]}. They are: {', '.join(names)}")
     try:
-        table = read_table(path, (*_COLUMNS, *_BOX))
+        table = read_table(path, _ALL_COLUMNS, headings)
         if len(table.columns) < 2:
             raise InputError(f"{path}: no heading names one of {', '.join(column.name for column in _COLUMNS)}")
     except InputError as error:
-        raise InputError(f"{error}\nIf this is not the dataset's table, set dataset.table=NAME or null") from error
+        raise InputError(
+            f"{error}\nName other headings as in dataset.columns.image=HEADING. If this is not the dataset's table, "
+            "set dataset.table=NAME or null"
+        ) from error
     if not table.rows:
         raise InputError(f"{path}: there are no rows under the headings")
     return table

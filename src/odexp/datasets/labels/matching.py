@@ -8,6 +8,7 @@ from pathlib import Path
 
 from odexp.core.errors import InputError
 from odexp.datasets.files import SPLIT_NAMES, folded, words
+from odexp.datasets.labels.raters import Raters
 from odexp.imaging.masks import MASK_SUFFIXES
 
 _PHOTOGRAPH_WORDS = {"image", "images", "img", "imgs", "photo", "photos", "photographs", "fundus", "original"}
@@ -46,11 +47,15 @@ def _places(files: Sequence[Path], root: Path) -> dict[Path, frozenset[Folder]]:
     return {file: place - idle for file, place in places.items()}
 
 
-def separate_masks(files: Sequence[Path], root: Path) -> tuple[list[Path], list[Path]]:
+def separate_masks(files: Sequence[Path], root: Path, raters: Raters) -> tuple[list[Path], list[Path]]:
     """Return the photographs and the masks, going by the names of the files and of the folders below `root`."""
     stems = {tuple(words(file.stem)) for file in files}
+    rated = {file for file in files if raters.rank(file, root) is not None}
+    unrated_stems = {_without(file.stem, _ROLE_WORDS) for file in files if file not in rated}
 
     def is_mask(file: Path) -> bool:
+        if file in rated and _without(raters.anonymous(file, root).stem, _ROLE_WORDS) in unrated_stems:
+            return True
         if _MASK_WORDS & set(words(file.stem)):
             return True
         for folder in reversed(_folders(file, root)):
@@ -67,17 +72,26 @@ def separate_masks(files: Sequence[Path], root: Path) -> tuple[list[Path], list[
 
 
 def match_masks(
-    photographs: Sequence[Path], masks: Sequence[Path], root: Path, mask_root: Path
-) -> tuple[dict[Path, Path], dict[Path, Path]]:
-    """Return each photograph's disc mask, and each photograph's cup mask."""
-    discs: dict[Path, Path] = {}
-    cups: dict[Path, Path] = {}
-    for mask, photograph in match_files(photographs, masks, root, mask_root).items():
-        found = cups if marks_cup(mask, photograph, mask_root) else discs
-        other = found.setdefault(photograph, mask)
-        if other != mask:
-            raise InputError(f"{photograph} has two masks, {other} and {mask}. Choose a folder with dataset.masks=")
-    return discs, cups
+    photographs: Sequence[Path], masks: Sequence[Path], root: Path, mask_root: Path, raters: Raters
+) -> dict[Path, list[tuple[Path, Path | None]]]:
+    """Return each photograph's mask, and its cup's own mask if it has one, for each of its raters in order."""
+    owners = match_files(photographs, masks, root, mask_root)
+    plain = {mask: raters.anonymous(mask, mask_root) for mask in masks if mask not in owners}
+    plain_owners = match_files(photographs, [name for mask, name in plain.items() if name != mask], root, mask_root)
+    found: dict[Path, dict[tuple[int, bool], Path]] = defaultdict(dict)
+    for mask in masks:
+        if photograph := owners.get(mask) or plain_owners.get(plain[mask]):
+            rank = raters.rank(mask, mask_root)
+            role = -1 if rank is None else rank, marks_cup(mask, photograph, mask_root)
+            if (other := found[photograph].setdefault(role, mask)) != mask:
+                raise InputError(
+                    f"{photograph} has two masks, {other} and {mask}. Choose a folder with dataset.masks=, or if "
+                    "several people drew them, name their folders or endings, as in 'dataset.raters=[anna,ben]'"
+                )
+    return {
+        photograph: [(own[rank, False], own.get((rank, True))) for rank, is_cup in sorted(own) if not is_cup]
+        for photograph, own in found.items()
+    }
 
 
 def match_files(

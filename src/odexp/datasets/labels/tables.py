@@ -5,8 +5,8 @@ import datetime
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -46,8 +46,16 @@ class Column:
     headings: str = ""
     """A regular expression for headings other than the name, in lower case and without spaces, punctuation or "px"."""
     numeric: bool = False
+    only: str | None = None
+    """The heading that the user has given this column. No other then fits."""
+    taken: tuple[str, ...] = ()
+    """The plain headings that the user has given to other columns."""
 
     def fits(self, plain_heading: str) -> bool:
+        if self.only is not None:
+            return plain_heading == plain_name(self.only)
+        if plain_heading in self.taken:
+            return False
         return plain_heading == plain_name(self.name) or bool(
             plain_heading and re.fullmatch(self.headings, plain_heading)
         )
@@ -96,6 +104,8 @@ class Table:
         if not column.numeric:  # `image` outranks `path`, which outranks `image_id`.
             exact = [position for position in found if plain[position] == plain_name(column.name)]
             found = exact or [position for position in found if "path" in plain[position]] or found
+        if column.only is not None and not found:
+            raise InputError(f"{self.path}: no heading is {column.only!r}. It has: {', '.join(self.headings)}")
         if len(found) > 1:
             twins = " and ".join(repr(header[position]) for position in found)
             raise InputError(f"{self.path}: {twins} could each be the {column.name} column. Rename one")
@@ -151,12 +161,16 @@ class TableRow:
         return {heading: _as_text(self.cells[position]) for heading, position in self.table.headings.items()}
 
 
-def read_table(path: Path, columns: Iterable[Column] = ()) -> Table:
+def read_table(path: Path, columns: Iterable[Column] = (), headings: Mapping[str, str] | None = None) -> Table:
     """Read a CSV, TSV or Excel table that has a column of images, and perhaps some of `columns`.
 
-    Titles, comments, empty rows, repeated headings and rows of totals are left out.
+    Titles, comments, empty rows, repeated headings and rows of totals are left out. `headings` gives columns, by
+    their names, other headings than their usual ones.
     """
     columns = (IMAGE, *columns)
+    if headings:
+        taken = tuple(map(plain_name, headings.values()))
+        columns = tuple(replace(column, only=headings.get(column.name), taken=taken) for column in columns)
     part, ((_, header), *body) = _from_the_header(path, columns)
     table = Table(path, header, columns)
     width = max(table.headings.values()) + 1
@@ -187,6 +201,8 @@ def _from_the_header(path: Path, columns: Sequence[Column]) -> tuple[str, Iterat
         ranks = [_header_rank(cells, columns) for _, cells in start]
         if any(ranks):
             found[part] = max(ranks), chain(start[ranks.index(max(ranks)) :], lines)
+    if not found and columns[0].only is not None:
+        raise InputError(f"{path}: no line of headings has {columns[0].only!r}")
     if not found:
         raise InputError(f"{path}: no line of headings names an image column, such as image, file or path")
     best_rank = max(rank for rank, _ in found.values())
@@ -199,7 +215,7 @@ def _from_the_header(path: Path, columns: Sequence[Column]) -> tuple[str, Iterat
 def _header_rank(cells: Sequence[_Value], columns: Sequence[Column]) -> int:
     """Say how much a line looks like the headings. It is 0 without an image column, and 3 with two known columns."""
     headings = [plain_name(cell) for cell in cells if cell != ""]
-    if not any(map(IMAGE.fits, headings)):
+    if not any(map(columns[0].fits, headings)):
         return 0
     if sum(any(map(column.fits, headings)) for column in columns) > 1:
         return 3
@@ -300,7 +316,8 @@ def _as_text(cell: _Value) -> str:
 
 def plain_name(heading: _Value) -> str:
     """Return the form in which headings are compared, so that "Disc X (px)" is the same as "disc_x"."""
-    return "".join(word for word in words(str(heading)) if word not in ("px", "pixel", "pixels"))
+    plain = "".join(word for word in words(str(heading)) if word not in ("px", "pixel", "pixels"))
+    return plain or str(heading).strip().lower()
 
 
 def _is_ambiguous(cell: _Value) -> bool:

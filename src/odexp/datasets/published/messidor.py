@@ -4,6 +4,7 @@ For research and education; not to be passed on. Cite Decencière et al., "Feedb
 database: the Messidor database", Image Analysis & Stereology 33(3), 2014.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from odexp.datasets.files import RelativePath, children, files_in, note
 from odexp.datasets.folder import list_samples
 from odexp.datasets.labels.annotation import ShapeNames
 from odexp.datasets.labels.assembly import MaskSettings, assemble
+from odexp.datasets.labels.raters import Raters
 from odexp.datasets.published.publication import Publication
 from odexp.datasets.sample import Dataset
 from odexp.imaging.masks import Range
@@ -32,6 +34,7 @@ def load(
     disc_range: Range | None = None,
     cup_range: Range | None = None,
     resize_masks: bool = False,
+    columns: Mapping[str, str | None] | None = None,
 ) -> Dataset:
     """Labels are masks matched by stem, or a table, as for `folder`. The twelve groups are Fan et al.'s folds."""
     root, holders = PUBLICATION.find(path, *_GROUPS), PUBLICATION.find_each(path, *_GROUPS)
@@ -44,7 +47,8 @@ def load(
             f"{root} has MESSIDOR's photographs, which come with no disc labels. Put masks of the same stems in "
             f"{root / 'masks'}, or set dataset.masks= to their folder, or dataset.table= to a table of image, x and y"
         )
-    listing, notes = list_samples(root, list(folds), [], masks, table, ShapeNames())
+    headings = {name: heading for name, heading in (columns or {}).items() if heading is not None}
+    listing, notes = list_samples(root, list(folds), [], masks, table, ShapeNames(), Raters(), headings)
     notes += note("Groups that were not found", [group for group in _GROUPS if group not in holders], limit=12)
     listing = [replace(listed, fold=folds.get(listed.image)) for listed in listing]
     return assemble("messidor", listing, MaskSettings(disc_range, cup_range, resize_masks), n_folds=12, notes=notes)

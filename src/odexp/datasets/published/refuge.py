@@ -23,6 +23,7 @@ PUBLICATION = Publication(
     ("train", "validation", "test"),
 )
 _LANDMARKS = ("Annotation-Training400", "REFUGE-Val*-GT", "REFUGE-Test*-GT", "masks/[gn][0-9][0-9][0-9][0-9].*")
+_GLAUCOMA = {"g": True, "n": False}
 _BLACK_CUP_IN_GREY_RIM = MaskSettings(disc_range=(0, 191), cup_range=(0, 63))
 
 
@@ -35,5 +36,15 @@ def load(path: Path) -> Dataset:
     images = [file for file, named in folders.items() if not named & {"masks", "annotation", "gt"}]
     if not (images and masks):
         raise PUBLICATION.not_found(root)
-    listing = [ListedSample(file, masks.get(file.stem), split=split_of(file, root) or "train") for file in images]
+    listing = []
+    for file in images:
+        mask, split = masks.get(file.stem), split_of(file, root) or "train"
+        listing.append(ListedSample(file, mask, split=split, glaucoma=_diagnosis(mask)))
     return assemble("refuge", listing, _BLACK_CUP_IN_GREY_RIM, notes=PUBLICATION.missing_splits(listing))
+
+
+def _diagnosis(mask: Path | None) -> bool | None:
+    """A training mask's name starts with g or n, and the test masks lie in the folders G and N."""
+    if mask is None:
+        return None
+    return _GLAUCOMA.get(mask.stem[:1].lower(), _GLAUCOMA.get(mask.parent.name.lower()))

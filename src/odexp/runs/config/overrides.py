@@ -47,7 +47,8 @@ def _parse_values(key: str, text: str) -> list[Any]:
     """Follow Hydra's grammar, except that paths and addresses are taken as typed and need no quotes."""
     as_typed = [re.sub(r"(\\*)\$\{", r"\1\1\\${", text)]
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
-    if key.rpartition(".")[2] in _TEXT_KEYS and not is_quoted and text != "null":
+    is_text = key.rpartition(".")[2] in _TEXT_KEYS or ".columns." in key
+    if is_text and not is_quoted and text != "null":
         return as_typed
     if key.endswith(".model") and re.fullmatch(r"\w{4,}(,\w{4,})*", text) and text != "null":
         return text.split(",")  # The start of a run's id, such as 12e4, is no number.

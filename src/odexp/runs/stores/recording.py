@@ -117,7 +117,7 @@ def _metrics(outcome: Outcome) -> dict[str, float | list[float]]:
     metrics: dict[str, float | list[float]] = dict(outcome.means)
     by_fold = metric_columns(outcome.per_image).groupby(outcome.per_image["fold"]).mean()
     for name, values in by_fold.items():
-        if not (name.startswith("corrected_") or name.endswith("_radii")):
+        if not (name.startswith(("corrected_", "raters_")) or name.endswith("_radii")):
             metrics[f"fold_{name}"] = values.tolist()
     first = outcome.results[0]
     for name, curve in first.training_log.items():
