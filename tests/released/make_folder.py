@@ -1,6 +1,7 @@
-"""Make format-1.tar.xz, a small working folder as odexp 0.1.0 left it. All its photographs are synthetic.
+"""Make format-N.tar.xz, a small working folder as a release left it. All its photographs are synthetic.
 
-Run it with release 0.1.0 (commit d3366ee) installed: python make_format_1.py RELEASED_CHECKOUT
+Run it with that release installed: python make_folder.py RELEASED_CHECKOUT
+Release 0.1.0 (commit d3366ee) stored format 1, and release 0.2.0 (commit 9631fea) format 2.
 """
 
 import json
@@ -12,18 +13,17 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from odexp.runs.composition import Composer
 from PIL import Image
 
 import odexp
 from odexp.core import storage
 from odexp.imaging import shapes
-from odexp.runs import schema
-from odexp.runs.config import cell_config
 
-FOLDER = Path("/tmp/odexp-format-1")
+FORMAT = {"0.1.0": 1, "0.2.0": 2}[odexp.__version__]
+FOLDER = Path(f"/tmp/odexp-format-{FORMAT}")
 SMALL = ["dataset.n_images=6", "dataset.width=240", "dataset.height=180", "engine=serial"]
 FOREST = {"detector.n_trees": 1, "detector.n_patches": 1500}
+SMALL_FOREST = [] if FORMAT == 1 else ["budget.n_trees=1", "budget.n_patches=1500"]
 LFSA = {"detector": "lfsa", "detector.n_atoms": 10, "detector.pool_size": 300}
 MODELS = {
     "structured_forest": {"detector": "structured_forest", **FOREST},
@@ -62,11 +62,21 @@ def make_photographs(samples):
         Image.fromarray(np.uint8(128 * disc + 127 * cup)).save(FOLDER / f"study/masks/{index}.png")
 
 
+def detector(settings):
+    if FORMAT == 1:
+        from odexp.runs import composition, config, schema
+
+        return schema.build(config.cell_config(composition.Composer().compose(settings))["detector"])
+    from odexp.runs.config import cell_config, composition
+
+    return cell_config.cell_config(composition.Composer(), settings).detector.build()
+
+
 def make_models(samples):
     (FOLDER / "models").mkdir()
     answers = {}
     for name, settings in MODELS.items():
-        model = schema.build(cell_config(Composer().compose(settings))["detector"]).fit(samples[:-1])
+        model = detector(settings).fit(samples[:-1])
         storage.save(model, FOLDER / f"models/{name}.odexp", compress=True)
         (found,) = model.predict(samples[-1:])
         answers[name] = {"centre": found.centre, "area": None if found.disc is None else shapes.area(found.disc)}
@@ -74,12 +84,15 @@ def make_models(samples):
 
 
 def make_runs():
-    command("detector.max_depth=2,64", *SMALL)
+    command("detector.max_depth=2,64", *SMALL, *SMALL_FOREST)
     command("detector=lfsa", "protocol=repeated_holdout", "classifier=svm,knn", *SMALL)
     command("+experiment=tune", "search.n_trials=2", "search.inner_folds=2", "budget.pool_size=300", *SMALL)
     command("dataset=folder", "dataset.path=study", "detector=walter", "engine=serial")
     command("predict", "study/images", "--out", "predictions")
     command("evaluate", "predictions", "dataset=folder", "dataset.path=study", "budget.folds=2", "--name", "shipped")
+    if FORMAT > 1:
+        across = ["protocol=cross_dataset", "protocol.test=folder", "protocol.test.path=study"]
+        command("detector=morales", "seed=0,1", *across, *SMALL)
     command("report", "--out", "report", "--dataset", "synthetic")
 
 
@@ -94,9 +107,12 @@ def main(checkout):
     for path in [*FOLDER.glob("report/*/*.p[nd][gf]"), FOLDER / "report/index.html"]:
         path.unlink()
     shutil.rmtree(FOLDER / "mlruns/cache")
+    if FORMAT > 1:  # The runs' pictures would be most of the archive.
+        for path in [*FOLDER.glob("mlruns/*/*/artifacts/figures/*"), *FOLDER.glob("mlruns/optuna-artifacts/*")]:
+            path.unlink()
     for name in ("docs", "notebooks"):
         shutil.copytree(checkout / name, FOLDER / "manual" / name, ignore=shutil.ignore_patterns("images"))
-    with tarfile.open(Path(__file__).with_name("format-1.tar.xz"), "w:xz") as archive:
+    with tarfile.open(Path(__file__).with_name(f"format-{FORMAT}.tar.xz"), "w:xz") as archive:
         archive.add(FOLDER, ".")
 
 
