@@ -4,13 +4,13 @@ from dataclasses import dataclass
 import pandas as pd
 import pytest
 
-from odexp.core.errors import InputError, NotInstalled
+from odexp.core.errors import NotInstalled
 from odexp.evaluation.scoring import summarise
-from odexp.reports.build import FAN, LEADERBOARD, ZHOU
+from odexp.reports.build import FAN, ZHOU
 from odexp.reports.published import PAPER_SETTINGS
 
 DEFAULTS = {"protocol.folds": "None", "protocol.test_fraction": "0.3", "data_root": "/data"}
-EXHIBITS = {exhibit.name: exhibit for catalogue in (FAN, ZHOU, LEADERBOARD) for exhibit in catalogue.exhibits}
+EXHIBITS = {exhibit.name: exhibit for catalogue in (FAN, ZHOU) for exhibit in catalogue.exhibits}
 
 
 @dataclass(eq=False)
@@ -24,12 +24,18 @@ class FakeRun:
     per_image: pd.DataFrame
     name: str = "a run"
     url: str = "http://127.0.0.1:5000/"
+    format: int = 3
 
     def dataset(self):
         raise NotInstalled("A fake run has no photographs")
 
-    def artifact(self, name):
-        raise InputError(f"A fake run has no {name}")
+    held_out_dataset = dataset
+
+    def answered(self):
+        return set(self.per_image["photograph"])
+
+    def history(self, metric):
+        return [self.metrics[metric]]
 
 
 @pytest.fixture
@@ -48,8 +54,9 @@ def add(store):
             others = dict.fromkeys(("dice", "accuracy", "tpf", "fpf"), table["aol"])
             table = table.assign(**others, corrected_aol=table["aol"] + 0.01, accuracy_image=0.99, fpf_image=0.01)
             table = table.assign(**{f"corrected_{name}": values for name, values in others.items()})
+            table = pd.DataFrame({"detection_rate": 1.0, "centre_error": 1 - table["aol"]} | table.to_dict("list"))
         identity = {"image": "", "photograph": [f"p{first + i}" for i in table.index], "source": "", "repeat": 0}
-        table = pd.DataFrame(identity | {"fold": 0} | table.to_dict("list"))
+        table = pd.DataFrame(identity | {"fold": 0, "seen": 0} | table.to_dict("list"))
         tags = {"detector": detector, "dataset": "drions", "protocol": "kfold", "budget": "paper"} | dict(tags)
         paper = {f"detector.{key}": str(value) for key, value in PAPER_SETTINGS.get(detector, {}).items()}
         changes = {f"detector.{key}": str(value) for key, value in dict(changes).items()}

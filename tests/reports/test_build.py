@@ -6,7 +6,7 @@ import pytest
 
 from odexp.reports.build import write_report
 
-HOSTILE = r"=1+1 <script>&$\undefined{$ 100% #_^~[é]"
+HOSTILE = r"=1+1 <script>&$\undefined{$ 100% #_^~[é ą 中]"
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def test_users_text_stays_text(hostile_report):
     page = (hostile_report / "index.html").read_text("utf-8")
     assert "<script" not in page
     assert "&lt;script&gt;" in page
-    assert f"'{HOSTILE} (external)" in pd.read_csv(hostile_report / "leaderboard/outlines.csv")["Method"].tolist()
+    assert f"'{HOSTILE} (external)" in pd.read_csv(hostile_report / "leaderboard/table.csv")["method"].tolist()
     assert (hostile_report / "fan/fig10.pdf").exists()  # as a formula, the dataset's name would not parse
 
 

@@ -54,8 +54,8 @@ def test_leaderboard_then_report_then_lost_photographs(tmp_path, monkeypatch, ca
     assert main(["evaluate", "perfect", *data, "protocol.folds=2"]) == 0
     sweep = ["+experiment=leaderboard", "detector=structured_forest,lfsa", "seed=0", "timed_photographs=1"]
     assert main([*sweep, *data, "engine=serial"]) == 0
-    assert re.search(r"perfect \(external\) +(1\.0|0\.99)", capsys.readouterr().out)
-    assert list(tmp_path.glob("mlruns/**/leaderboard/worst.png"))
+    assert re.search(r"perfect \(external\) +1 +(1\.0|0\.99)", capsys.readouterr().out)
+    assert list(tmp_path.glob("mlruns/**/leaderboard/examples.pdf"))
 
     for trained in (ForestSegmenter, CandidateClassifier):
         monkeypatch.setattr(trained, "fit", lambda *_: pytest.fail("the report trained a model"))

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from odexp.reports.comparison.catalogue import LEADERBOARD
+from odexp.reports.comparison.leaderboard import EXPERIMENT as LEADERBOARD
 from odexp.reports.fan.catalogue import FAN
 from odexp.reports.zhou.catalogue import ZHOU
 from odexp.runs.config.composition import Composer, experiment_files
@@ -26,7 +26,8 @@ def test_a_paper_is_the_parts_that_its_exhibits_name(paper, exhibits):
     assert all(part.optional for part in parts.values())
 
 
-_EXPERIMENTS = {e.experiment.name: e.experiment for paper in (FAN, ZHOU, LEADERBOARD) for e in paper.exhibits}
+_EXPERIMENTS = {e.experiment.name: e.experiment for paper in (FAN, ZHOU) for e in paper.exhibits}
+_EXPERIMENTS["leaderboard"] = LEADERBOARD
 
 
 @pytest.mark.parametrize("name", sorted(_EXPERIMENTS.keys() - {"fan_cross_dataset"}))

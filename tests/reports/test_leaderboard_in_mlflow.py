@@ -27,7 +27,7 @@ def test_the_pictures_load_inside_the_viewer(working_folder):
         page = browser.new_page(viewport={"width": 1500, "height": 1500})
         page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
         page.set_default_timeout(120_000)
-        page.goto(f"{address}/artifacts/index.html")
+        page.goto(f"{address}/artifacts/leaderboard/index.html")
         pictures = page.frame_locator("iframe").locator("img")
         pictures.last.scroll_into_view_if_needed()
         widths = pictures.evaluate_all("all => Promise.all(all.map(one => one.decode().then(() => one.naturalWidth)))")

@@ -62,7 +62,7 @@ def test_the_leaderboard_is_filled(working_folder, notices):
     (working_folder / "conf/budget").mkdir(parents=True)
     (working_folder / "conf/budget/quick.yaml").write_text(re.sub(r"network_steps: \d+", "network_steps: 1", quick))
     assert main(["detector=walter", *SMALL, "dataset.n_images=4", "protocol.max_splits=1", "engine=serial"]) == 0
-    fill(notices, "leaderboard/outlines")
+    fill(notices, "leaderboard/table")
 
 
 def test_pictures_come_back_after_the_photographs_have_changed(working_folder, notices):

@@ -2,10 +2,10 @@
 
 import pytest
 
+from odexp.core import output_folder as folder_module
 from odexp.core.errors import InputError
+from odexp.core.output_folder import MANIFEST, OutputFolder
 from odexp.reports.build import write_report
-from odexp.reports.rendering import folder as folder_module
-from odexp.reports.rendering.folder import MANIFEST, OutputFolder
 
 
 def contents(path):
@@ -19,7 +19,7 @@ def write(path, command="report", **files):
     return names
 
 
-@pytest.mark.parametrize("name", ["fan/table4.tex", "leaderboard/outlines.csv", "index.html"])
+@pytest.mark.parametrize("name", ["fan/table4.tex", "leaderboard/table.csv", "index.html"])
 def test_an_edited_file_survives_a_new_version_and_a_report_without_it(store, add, tmp_path, name):
     add(), add("walter")
     write_report(store, tmp_path)

@@ -37,15 +37,15 @@ def _name_and_heading(text: str) -> tuple[str, str]:
 
 
 def run(args: argparse.Namespace) -> int:
+    from odexp.core.output_folder import OutputFolder
     from odexp.reports.agreement.build import write_agreement
     from odexp.reports.agreement.pairing import read_pairs
-    from odexp.reports.rendering.folder import OutputFolder
     from odexp.reports.rendering.tables import as_text
 
     folder = OutputFolder(args.out, "agreement")
     pairs = read_pairs(args.results, args.grades, dict(args.measure), args.positive)
     summaries, page = write_agreement(pairs, folder, args.grades)
     print(*map(as_text, summaries), *pairs.notes, sep="\n")
-    print_diverted(args.out, folder.diverted)
+    print_diverted(folder.diverted_paths)
     print(f"Open {page}")
     return 0

@@ -18,6 +18,8 @@ COMMANDS = {
     "agreement": "set the measurements in a predictions folder against a grader's table",
     "export": "write a run's model to a file",
     "evaluate": "score any tool's predictions, as a run",
+    "runs": "list the stored runs",
+    "compare": "make a paper's table from any runs, with paired tests and example pictures",
     "report": "make the papers' tables and figures from the stored runs",
     "ui": "open the MLflow UI and Optuna's dashboard",
     "check": "look for faults in a dataset",

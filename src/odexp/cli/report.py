@@ -25,11 +25,22 @@ def run(args: argparse.Namespace) -> int:
     from odexp.reports.build import write_report
 
     report = write_report(runs, args.out, args.dataset)
+    diverted = {str(args.out / name): instead for name, instead in report.diverted.items()}
+    if report.instead:
+        print(f"{report.instead}\n")
+        print(
+            "No stored run fits the two papers' tables, so the report compares your runs, and lists the papers' gaps."
+        )
+        print("To choose the runs and the metrics: odexp compare RUN... --metrics dice,hd95 --out DIR")
+        print_diverted(diverted)
+        print(f"The table is in {args.out / 'leaderboard'}. Open {report.page}")
+        return 0
     _print_gaps(report.sections)
     shown = {run for section in report.sections for subtable in section.measured for run in subtable.runs}
     if len(shown) < len(runs):
         print(f"{len(shown)} of the {len(runs)} stored runs are shown. The page says why runs were passed over.")
-    print_diverted(args.out, report.diverted)
+        print("For a table of any runs: odexp compare RUN... --out DIR")
+    print_diverted(diverted)
     made = sum(bool(section.measured) for section in report.sections)
     print(f"Wrote {made} of {len(report.sections)} tables and figures. Open {report.page}")
     return 0
@@ -52,13 +63,13 @@ def _print_gaps(sections: Sequence["Section"]) -> None:
             print(f"  Run {run.id} was passed over. {reason}")
 
 
-def print_diverted(folder: Path, diverted: Mapping[str, str]) -> None:
+def print_diverted(diverted: Mapping[str, str]) -> None:
     """Say which files were left as they are, and where their new versions went."""
     if not diverted:
         return
     print("These files were edited, or odexp has no record of writing them, so they were left as they are:")
-    for name, instead in list(diverted.items())[:_MOST_FILES_NAMED]:
-        print(f"  {folder / name}; the new version is {Path(instead).name}")
+    for path, instead in list(diverted.items())[:_MOST_FILES_NAMED]:
+        print(f"  {path}; the new version is {Path(instead).name}")
     if len(diverted) > _MOST_FILES_NAMED:
         print(f"  and {len(diverted) - _MOST_FILES_NAMED} more")
     print("Delete those that you don't need, and the next time odexp will use their names again.")
@@ -66,20 +77,20 @@ def print_diverted(folder: Path, diverted: Mapping[str, str]) -> None:
 
 def finish_leaderboard(sweep: "JobSummary") -> None:
     """Print the rankings of a sweep's cells and of other tools' runs, and add the leaderboard to the parent run."""
-    from odexp.reports.build import write_leaderboard
-    from odexp.reports.conditions import is_external
-    from odexp.reports.rendering.tables import as_text
-    from odexp.runs.archive import more_artifacts, stored_runs
+    from odexp.reports.comparison.files import ComparisonWriter
+    from odexp.reports.comparison.leaderboard import with_other_tools
+    from odexp.runs.archive import listed_runs, stored_runs
 
-    stored, ids = stored_runs(), set(sweep.table["run_id"])
-    labels = {run.tags["dataset_fingerprint"] for run in stored if run.id in ids}
-    runs = [r for r in stored if r.id in ids or (is_external(r) and r.tags.get("dataset_fingerprint") in labels)]
-    with more_artifacts(sweep.run_id) as folder:
-        outlines, centres, *_ = write_leaderboard(runs, folder)
-    for section in (outlines, centres):
-        if section.measured:
-            print(f"\n{section.title}.", *map(as_text, section.measured), sep="\n")
-    if centres.measured:
-        print("\nThe paired tests and the worst cases are in index.html, among the run's artifacts.")
-    else:
-        print("There is no leaderboard, since no two methods finished on the same photographs.")
+    stored = stored_runs()
+    by_id = {run.id: run for run in stored}
+    comparison = with_other_tools([by_id[i] for i in sweep.table["run_id"].unique() if i in by_id], stored)
+    if comparison is None:
+        print("There is no leaderboard, since no cell has scores.")
+        return
+    parent, *_ = listed_runs([sweep.run_id])
+    with parent.renewed_artifacts("compare", "leaderboard") as folder:
+        writer = ComparisonWriter(comparison, folder, standalone=True)
+        page = writer.page("odexp leaderboard")
+    print("", comparison, *writer.gaps, sep="\n")
+    print_diverted(folder.diverted_paths)
+    print(f"\nThe leaderboard's tables, paired tests and examples: {parent.where(f'leaderboard/{page}')}")

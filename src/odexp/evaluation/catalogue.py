@@ -1,7 +1,7 @@
 """Every metric by its name, with its label and which way is better. docs/runs.md defines them."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Metric:
     counts_misses: bool = True
     """False if a method can improve the value by failing on the hard photographs."""
 
-    def merit(self, value: float) -> float:
-        """Return a number that is the larger, the better the value is."""
+    def merit(self, value: Any) -> Any:
+        """Return a number that is the larger, the better the value is. An array gives an array."""
         if self.better == "zero":
             return -abs(value)
         return value if self.better == "higher" else -value

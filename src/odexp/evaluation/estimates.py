@@ -83,10 +83,16 @@ def paired_test(first: pd.DataFrame, second: pd.DataFrame, name: str) -> PairedT
         p = min(1.0, 2 * float(rarer_side + 1) / (len(resampled) + 1))
         return PairedTest(value(first, name) - value(second, name), *_percentiles(resampled), p, "bootstrap", *counts)
     differences = _by_photograph(first, name)[name] - _by_photograph(second, name)[name]
+    return paired_means(differences.to_numpy(), patients.to_numpy(), name)
+
+
+def paired_means(differences: np.ndarray, patients: np.ndarray, name: str) -> PairedTest:
+    """Return `paired_test` for a metric that is a mean, from each photograph's difference and its patient."""
     low, high = bootstrap_interval(differences, patients)
-    by_patient = differences.groupby(patients).mean().round(12)
+    patient = np.unique(patients, return_inverse=True)[1]
+    by_patient = (np.bincount(patient, differences) / np.bincount(patient)).round(12)
     test, p_value = ("sign", sign_p) if name in METRICS and METRICS[name].is_rate else ("Wilcoxon", signed_rank_p)
-    return PairedTest(float(differences.mean()), low, high, p_value(by_patient), test, *counts)
+    return PairedTest(float(differences.mean()), low, high, p_value(by_patient), test, len(patient), len(by_patient))
 
 
 def _scored(rows: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -8,24 +8,26 @@ from pathlib import Path
 from tqdm import tqdm
 
 from odexp.core.errors import InputError, OdexpError
-from odexp.reports.comparison.catalogue import LEADERBOARD, SWEEP_LEADERBOARD
+from odexp.core.output_folder import PAGE, OutputFolder
+from odexp.reports.comparison import leaderboard
+from odexp.reports.comparison.comparison import Comparison
+from odexp.reports.comparison.files import ComparisonWriter
 from odexp.reports.exhibits import Catalogue, Content, Exhibit
 from odexp.reports.fan.catalogue import FAN
 from odexp.reports.held_out import DataChanged
 from odexp.reports.published import published_claim, published_subtables
 from odexp.reports.remedies import Remedies
 from odexp.reports.rendering import figures, tables
-from odexp.reports.rendering.folder import PAGE, OutputFolder
-from odexp.reports.rendering.page import Chapter, Gap, Section, as_html, embedded
+from odexp.reports.rendering.page import Chapter, Gap, Section, as_html
 from odexp.reports.selection import ChosenRuns
 from odexp.reports.zhou.catalogue import ZHOU
 from odexp.runs.archive import StoredRun
 
-_SYNTHETIC = "Synthetic data says nothing about real eyes."
 _INTRODUCTION = (
     "Measured values come from the stored runs and have a blue edge. Published values are the papers' own and have a "
-    f"grey ground. The two can be compared only on the same dataset. {_SYNTHETIC} The commands under what is missing "
-    "are for the folder that holds the runs, and assume the shipped settings. Links to runs open while odexp ui runs."
+    "grey ground. The two can be compared only on the same dataset. Synthetic data says nothing about real eyes. The "
+    "commands under what is missing are for the folder that holds the runs, and assume the shipped settings. Links to "
+    "runs open while odexp ui runs."
 )
 
 
@@ -37,6 +39,8 @@ class Report:
     page: Path
     diverted: dict[str, str]
     """For each file of the user's that was left as it is, the name of the new version."""
+    instead: Comparison | None
+    """The comparison of all the runs, which the page starts with if none of them fits the papers' exhibits."""
 
 
 def write_report(runs: Sequence[StoredRun], out: Path, dataset: str | None = None) -> Report:
@@ -48,34 +52,43 @@ def write_report(runs: Sequence[StoredRun], out: Path, dataset: str | None = Non
         names = {run.tags[key] for run in runs for key in ("dataset", "protocol.test") if key in run.tags}
         raise InputError(f"No stored run is on the dataset {dataset!r}. There are runs on: {', '.join(sorted(names))}")
     title = f"odexp report: {dataset}" if dataset else "odexp report"
-    return _Writer(chosen, out, Remedies(runs, dataset)).write(title, _INTRODUCTION, [FAN, ZHOU, LEADERBOARD])
+    folder, remedies = OutputFolder(out, "report"), Remedies(runs, dataset)
+    writer = _ExhibitWriter(chosen, folder, remedies)
+    papers = [writer.chapter(FAN), writer.chapter(ZHOU)]
+    has_papers = any(section.measured for chapter in papers for section in chapter.sections)
+    board, comparison = _leaderboard(chosen, folder, remedies, of_everything=not has_papers)
+    chapters = [*papers, board] if has_papers else [board, *papers]
+    page = folder.add(PAGE, as_html(title, _INTRODUCTION, chapters))
+    folder.save()
+    sections = [section for chapter in chapters for section in chapter.sections]
+    return Report(sections, folder.path / page, folder.diverted, None if has_papers else comparison)
 
 
-def write_leaderboard(runs: Sequence[StoredRun], out: Path) -> list[Section]:
-    """Write the leaderboard of these runs, whatever their settings, with a page that MLflow's viewer can show."""
-    writer = _Writer(runs, out, Remedies(runs, None), standalone=True)
-    return writer.write("odexp leaderboard", _SYNTHETIC, [SWEEP_LEADERBOARD]).sections
+def _leaderboard(
+    runs: Sequence[StoredRun], folder: OutputFolder, remedies: Remedies, *, of_everything: bool
+) -> tuple[Chapter, Comparison | None]:
+    try:
+        comparison = leaderboard.of_everything(runs) if of_everything else leaderboard.at_their_defaults(runs)
+    except OdexpError as error:
+        comparison, gap = None, Gap(str(error))
+    else:
+        gap = remedies.from_nothing(leaderboard.EXPERIMENT, "detection_rate")
+    if comparison:
+        return ComparisonWriter(comparison, folder, "leaderboard/").chapter("Leaderboard"), comparison
+    return Chapter("Leaderboard", "", {}, [Section("leaderboard/table", "Scores", gaps=[gap])]), None
 
 
-class _Writer:
-    def __init__(self, runs: Sequence[StoredRun], out: Path, remedies: Remedies, *, standalone: bool = False) -> None:
-        self._folder = OutputFolder(out, "report")
-        self._remedies = remedies
-        self._standalone = standalone
+class _ExhibitWriter:
+    def __init__(self, runs: Sequence[StoredRun], folder: OutputFolder, remedies: Remedies) -> None:
+        self._folder, self._remedies = folder, remedies
         # Exhibits that choose alike share the result, and with it a loaded model and its photographs.
         self._selected: Callable[[Callable[..., ChosenRuns]], ChosenRuns] = cache(lambda select: select(runs))
 
-    def write(self, title: str, introduction: str, catalogues: Sequence[Catalogue]) -> Report:
-        chapters = []
+    def chapter(self, catalogue: Catalogue) -> Chapter:
+        exhibits = tqdm(catalogue.exhibits, catalogue.title, unit="item", leave=False, disable=None)
         with figures.style():
-            for catalogue in catalogues:
-                exhibits = tqdm(catalogue.exhibits, catalogue.title, unit="item", leave=False, disable=None)
-                sections = [self._section(exhibit, catalogue) for exhibit in exhibits]
-                chapters.append(Chapter(catalogue.title, catalogue.introduction, catalogue.definitions, sections))
-        page = self._folder.add(PAGE, as_html(title, introduction, chapters, standalone=self._standalone))
-        self._folder.save()
-        sections = [section for chapter in chapters for section in chapter.sections]
-        return Report(sections, self._folder.path / page, self._folder.diverted)
+            sections = [self._section(exhibit, catalogue) for exhibit in exhibits]
+        return Chapter(catalogue.title, catalogue.introduction, catalogue.definitions, sections)
 
     def _section(self, exhibit: Exhibit, catalogue: Catalogue) -> Section:
         section = Section(exhibit.name, exhibit.title, exhibit.legend, published_subtables(exhibit.name))
@@ -114,7 +127,7 @@ class _Writer:
             files[".csv"] = tables.as_csv(section.subtables)
         section.files = [self._folder.add(exhibit.name + suffix, file) for suffix, file in files.items()]
         if content.figure:
-            section.picture = embedded(files[".png"]) if self._standalone else section.files[0]
+            section.picture = section.files[0]
         gaps = []
         for subtable in content.subtables:
             if subtable.lacking:

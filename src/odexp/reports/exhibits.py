@@ -38,7 +38,7 @@ class Exhibit:
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
-    """The exhibits of one paper, or of the leaderboard, in order."""
+    """The exhibits of one paper, in order."""
 
     title: str
     introduction: str

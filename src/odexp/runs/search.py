@@ -10,6 +10,7 @@ from optuna.trial import TrialState
 
 from odexp.core.errors import SettingError
 from odexp.core.fingerprint import fingerprint
+from odexp.core.output_folder import frame_as_csv
 from odexp.runs.config.composition import unknown
 from odexp.runs.config.settings import JobSettings
 from odexp.runs.execution.dispatch import Dispatcher, progress_bar
@@ -21,7 +22,7 @@ from odexp.runs.planning.space import SearchSpace
 from odexp.runs.stores.resume import ParentRun, open_parent
 from odexp.runs.stores.studies import StudyStore
 from odexp.runs.stores.tracking import Tracker
-from odexp.runs.summary import JobSummary, run_row, write_table
+from odexp.runs.summary import SUMMARY, JobSummary, run_row
 
 
 def run_search(
@@ -152,10 +153,12 @@ def _conclude(
     n_winners = sum((table["part"] == "held out") & (table["status"] == "finished"))
     notes = [f"Raising n_trials has scored the held-out photographs {n_winners} times."] if n_winners > 1 else []
     name, metrics = (winner.info.run_name, winner.data.metrics) if winner else ("", {})
-    summary = JobSummary(parent.id, table, notice, n_run, name, metrics, notes=notes)
+    file = parent.tracker.where(parent.run, SUMMARY)
+    summary = JobSummary(parent.id, table, notice, n_run, name, metrics, notes=notes, summary_file=file)
     if not parent.is_summarised:
-        with parent.tracker.new_artifacts(parent.id) as folder:
-            write_table(table, folder / "summary.csv")
+        with parent.tracker.renewed_artifacts(parent.run, "sweep") as folder:
+            folder.add(SUMMARY, frame_as_csv(table))
+        summary.diverted.update(folder.diverted_paths)
         if winner and metric in metrics:
             text = f"The winner has {metric} {metrics[metric]:.4f} on photographs that no trial saw. {notice}"
             tags = {"winner_run_id": winner.info.run_id, "mlflow.note.content": text}

@@ -4,24 +4,24 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from mlflow.entities import Run
 
-from odexp.core.text import spreadsheet_text
 from odexp.evaluation.best_setting import BestSetting, best_setting
-from odexp.evaluation.metrics import LOWER_IS_BETTER
+from odexp.evaluation.catalogue import METRICS
 from odexp.evaluation.scoring import headline_metric
 from odexp.runs.archive import StoredRun
-from odexp.runs.planning.grid import GridPosition, varied_keys
+from odexp.runs.planning.grid import GridPosition, is_seed, varied_keys
 from odexp.runs.stores.tracking import Tracker
 
+SUMMARY = "summary.csv"
 _TABLE_METRICS = (
     *("aol", "aol_std", "corrected_aol", "dice", "accuracy", "tpf", "fpf", "cup_dice", "vcdr_error"),
     *("classification_accuracy", "reconstruction_error", "candidate_recall", "detection_rate", "fit_seconds"),
+    *("hd95", "assd", "nsd", "cup_hd95", "vcdr_bias", "glaucoma_auc"),
 )
 
 
@@ -32,7 +32,7 @@ class Ranking:
     title: str
     metric: str
     table: pd.DataFrame
-    """A row for each setting, the best first: its `name`, its `score` averaged over seeds, and its `run_ids`."""
+    """A row for each setting, the best first: its `name`, `score` averaged over seeds, `run_ids` and `seen` warning."""
     best: BestSetting
 
     def verdict(self) -> str:
@@ -77,6 +77,10 @@ class JobSummary:
     rankings: list[Ranking] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     wants_leaderboard: bool = False
+    summary_file: str = ""
+    """Where the summary.csv of a sweep or a search is."""
+    diverted: dict[str, str] = field(default_factory=dict)
+    """For the path of each of its files that the user had edited, the name of the new version."""
 
     @property
     def failed(self) -> pd.DataFrame:
@@ -91,7 +95,7 @@ def run_row(run: Run, metric: str | None = None) -> dict[str, Any]:
     return (
         {"name": run.info.run_name, "status": state or run.info.status.lower(), "metric": metric}
         | {"score": metrics.get(metric), "message": tags.get(state or "model_error"), "run_id": run.info.run_id}
-        | {name: tags.get(name) for name in ("dataset", "synthetic", "budget")}
+        | {name: tags.get(name) for name in ("dataset", "synthetic", "budget", "seen")}
         | {name: metrics[name] for name in _TABLE_METRICS if name in metrics}
     )
 
@@ -100,10 +104,6 @@ def sweep_table(positions: Sequence[GridPosition], runs: Mapping[str, Run]) -> p
     """Return a row for each place whose cell has a run. `runs` are by their cells' keys."""
     done = [position for position in positions if position.key in runs]
     return pd.DataFrame([{"part": p.part} | run_row(runs[p.key], p.metric) | p.settings for p in done])
-
-
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    table.map(lambda value: spreadsheet_text(value) if isinstance(value, str) else value).to_csv(path, index=False)
 
 
 def rankings(tracker: Tracker, positions: Sequence[GridPosition], runs: Mapping[str, Run]) -> Iterator[Ranking]:
@@ -120,24 +120,28 @@ def rankings(tracker: Tracker, positions: Sequence[GridPosition], runs: Mapping[
         seen.add((position.part, position.key))
         conditions = [f"{key}={value}" for key, value in position.conditions.items() if key in varied[position.part]]
         title = ", ".join([f"{position.part} on {position.dataset}", *conditions])
-        setting = str({key: value for key, value in position.settings.items() if key != "seed"})
+        setting = str({key: value for key, value in position.settings.items() if not is_seed(key)})
         groups[title, position.metric][setting].append(StoredRun(tracker, run))
     for (title, metric), settings in groups.items():
         yield _ranking(title, metric, list(settings.values()))
 
 
 def _ranking(title: str, metric: str, settings: list[list[StoredRun]]) -> Ranking:
-    sign = -1 if metric in LOWER_IS_BETTER else 1
+    sign = -1 if METRICS[metric].better == "lower" else 1
 
     def mean(runs: list[StoredRun], name: str) -> float:
         return float(np.mean([run.metrics[name] for run in runs]))
 
     settings.sort(key=lambda runs: (-sign * mean(runs, metric), mean(runs, "centre_error")))
     rows = [
-        (re.sub(r"\bseed=\d+ | on .*", "", runs[0].name), mean(runs, metric), [run.id for run in runs])
+        {
+            "name": re.sub(r"\b([\w.]+\.)?(seed|random_state)=\d+ | on .*", "", runs[0].name),
+            "score": mean(runs, metric),
+            "run_ids": [run.id for run in runs],
+            "seen": next((run.tags["seen"] for run in runs if "seen" in run.tags), ""),
+        }
         for runs in settings
     ]
     scores = pd.concat({index: pd.concat(run.per_image for run in runs) for index, runs in enumerate(settings)})
     by_photograph = scores.groupby(["photograph", scores.index.get_level_values(0)])[metric].mean().unstack()
-    table = pd.DataFrame(rows, columns=["name", "score", "run_ids"])
-    return Ranking(title, metric, table, best_setting(by_photograph.dropna().to_numpy(), sign))
+    return Ranking(title, metric, pd.DataFrame(rows), best_setting(by_photograph.dropna().to_numpy(), sign))

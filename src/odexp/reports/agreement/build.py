@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from odexp.core.errors import InputError
+from odexp.core.output_folder import PAGE, OutputFolder, frame_as_csv
 from odexp.evaluation.agreement import LIMITS_SD, Agreement, Estimate, agreement, area_under_roc, roc_curve
 from odexp.reports.agreement import figures
 from odexp.reports.agreement.pairing import Measure, Pairs
 from odexp.reports.rendering.figures import as_png_and_pdf, style
-from odexp.reports.rendering.folder import PAGE, OutputFolder
 from odexp.reports.rendering.page import Chapter, Section, as_html
-from odexp.reports.rendering.tables import Subtable, TableRow, Value, frame_as_csv
+from odexp.reports.rendering.tables import Subtable, TableRow, Value
 
 _N_WORST = 8
 _STATISTICS = {

@@ -1,133 +1,72 @@
-"""The leaderboard's tables and figures: means with intervals, paired tests, and the worst cases."""
+"""Choose the runs of a leaderboard, which is a comparison whose runs the user has not named."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
-import pandas as pd
-from matplotlib.figure import Figure
-from PIL import Image
-
-from odexp.evaluation import statistics
-from odexp.reports.comparison.boards import Board
-from odexp.reports.exhibits import Content
-from odexp.reports.rendering.figures import BLUE, WIDTH, panels, show
-from odexp.reports.rendering.tables import TableRow, Value
+from odexp.reports.comparison.comparison import Comparison, compare_runs
+from odexp.reports.comparison.methods import grouped
+from odexp.reports.conditions import is_external, is_skipped, method_name, scored_dataset, variation
+from odexp.reports.metric_choice import default_metrics
+from odexp.reports.remedies import Experiment
+from odexp.reports.selection import Query, RunSet, departure_from_defaults
 from odexp.runs.archive import StoredRun
 
-
-@dataclass(frozen=True)
-class Criterion:
-    """A metric that methods are ranked by, with its interval and its paired test. A missed disc counts in each."""
-
-    metric: str
-    label: str
-    companion: tuple[str, str, str]
-    """The name, label and format of a second metric to show."""
-    interval: Callable[[Any], tuple[float, float]]
-    test: Callable[[Any], float]
-
-
-OUTLINES = Criterion("aol", "AOL", ("dice", "S", ".4f"), statistics.bootstrap_interval, statistics.signed_rank_p)
-CENTRES = Criterion(
-    "detection_rate",
-    "Detection rate",
-    ("centre_error", "Error (px)", ".1f"),
-    statistics.rate_interval,
-    statistics.sign_p,
+_SEEDED = ("structured_forest", "forest_contour", "lfsa", "raw_pixels", "morales")
+_UNSEEDED = dict.fromkeys(("aquino_circle", "aquino_ellipse", "walter", "lowell", "second_expert"), 1)
+EXPERIMENT = Experiment(
+    "leaderboard",
+    dict.fromkeys(_SEEDED, 3) | {"network": 3} | _UNSEEDED,
+    dict.fromkeys(_SEEDED, 2) | {"network": 1} | _UNSEEDED,
 )
 
 
-@dataclass(frozen=True, eq=False)
-class _PairedTest:
-    differences: pd.Series
-    p: float
-    holm_p: float
+def with_other_tools(runs: Sequence[StoredRun], stored: Sequence[StoredRun]) -> Comparison | None:
+    """Compare some runs, and each evaluated tool that has their photographs and labels. `stored` is newest first."""
+    scored = [run for run in runs if not is_skipped(run)]
+    return _compare(scored, _newest_tools(stored)) if scored else None
 
 
-def _paired_tests(scores: pd.DataFrame, criterion: Criterion) -> dict[tuple[str, str], _PairedTest]:
-    """Test every pair of methods, with the better one first."""
-    differences = {(a, b): (scores[a] - scores[b]).round(12) for a, b in combinations(scores, 2)}
-    p_values = [criterion.test(difference) for difference in differences.values()]
-    tests = map(_PairedTest, differences.values(), p_values, statistics.holm(p_values).tolist())
-    return dict(zip(differences, tests, strict=True))
+def of_everything(stored: Sequence[StoredRun]) -> Comparison | None:
+    scored = [run for run in stored if not is_skipped(run)]
+    return _compare(scored, []) if scored else None
 
 
-def ranking(boards: Sequence[Board], *, criterion: Criterion) -> Content:
-    subtables = []
-    metric, label, digits = criterion.companion
-    for board in boards:
-        scores, companion = board.scores(criterion.metric), board.scores(metric)
-        tests, best = _paired_tests(scores, criterion), scores.columns[0]
-        rows: list[TableRow] = [
-            {
-                "Method": name,
-                criterion.label: Value(values.mean(), interval=criterion.interval(values)),
-                "p to first": Value(np.nan if name == best else tests[best, name].holm_p, ".2g"),
-                label: Value(companion[name].mean(), digits),
-                "Seeds": Value(len(board.methods[name]), ".0f"),
-                "Seed SD": Value(pd.Series([run.metrics[criterion.metric] for run in board.methods[name]]).std()),
-                "Time (ms)": Value(1000 * _seconds(board.methods[name]), ".1f"),
-            }
-            for name, values in scores.items()
-        ]
-        subtables.append(board.subtable(rows, scores))
-    return Content(subtables)
+def _compare(runs: Sequence[StoredRun], guests: Sequence[StoredRun]) -> Comparison:
+    """A leaderboard ranks the centres too, even where every method gives outlines."""
+    metrics = [metric.name for metric in default_metrics([*runs, *guests])]
+    return compare_runs(runs, [*metrics, "detection_rate", "centre_error"], guests=guests)
 
 
-def _seconds(runs: Sequence[StoredRun]) -> float:
-    if runs[0].tags["detector"] == "second_expert":  # its answer is read from the labels, so its time means nothing
-        return np.nan
-    times = [run.metrics["seconds_per_photograph"] for run in runs if "seconds_per_photograph" in run.metrics]
-    return float(np.median(times)) if times else np.nan
+def at_their_defaults(stored: Sequence[StoredRun]) -> Comparison | None:
+    """Compare the methods as shipped, under each dataset's best conditions. There must be two methods or more."""
+    scored = [run for run in stored if not is_skipped(run)]
+    tools = _newest_tools(scored)
+
+    def has_rivals(run_set: RunSet) -> bool:
+        return len(run_set.runs) > 1 or any(scored_dataset(tool) == run_set.dataset for tool in tools)
+
+    query = Query(
+        about=lambda run: not is_external(run),
+        metric="detection_rate",
+        varied={key for run in scored for key in variation(run)},
+        objection=departure_from_defaults,
+        place=method_name,
+        enough=has_rivals,
+        prefer="",
+    )
+    selection = query(scored)
+    own = [run for chosen in selection.chosen for run_set in chosen.seeds for run in run_set.runs.values()]
+    covered = {chosen.dataset for chosen in selection.chosen}
+    # Where odexp's own methods have no runs, two or more tools are compared with one another.
+    alone = [run for same in grouped(tools, scored_dataset) if len(same) > 1 for run in same]
+    runs = own + [run for run in alone if scored_dataset(run) not in covered]
+    if not runs:
+        return None
+    comparison = _compare(runs, [tool for tool in tools if tool not in runs])
+    shown = {run for test_set in comparison.test_sets for run in test_set.runs}
+    comparison.left_out.update({run: why for run, why in selection.passed_over.items() if run not in shown})
+    return comparison
 
 
-def pair_by_pair(boards: Sequence[Board], *, criterion: Criterion) -> Content:
-    subtables = []
-    for board in boards:
-        scores = board.scores(criterion.metric)
-        rows: list[TableRow] = [
-            {
-                "First": first,
-                "Second": second,
-                "Difference": Value(test.differences.mean(), interval=statistics.bootstrap_interval(test.differences)),
-                "Wins": Value((test.differences > 0).sum(), ".0f"),
-                "Losses": Value((test.differences < 0).sum(), ".0f"),
-                "p": Value(test.p, ".2g"),
-                "Holm p": Value(test.holm_p, ".2g"),
-            }
-            for (first, second), test in _paired_tests(scores, criterion).items()
-        ]
-        subtables.append(board.subtable(rows, scores))
-    return Content(subtables)
-
-
-def means(boards: Sequence[Board]) -> Content:
-    (board,) = boards
-    tables = {criterion: board.scores(criterion.metric) for criterion in (OUTLINES, CENTRES)}
-    everyone = tables[CENTRES]
-    if len(tables[OUTLINES].columns) < 2:
-        del tables[OUTLINES]
-    figure = Figure(figsize=(WIDTH, 0.24 * len(everyone.columns) + 1.2))
-    row_of_axes = figure.subplots(1, len(tables), squeeze=False)[0]
-    for axes, (criterion, scores) in zip(row_of_axes, tables.items(), strict=True):
-        places = range(len(scores.columns))
-        axes.hlines(places, *np.transpose([criterion.interval(scores[name]) for name in scores]), color=BLUE)
-        axes.plot(scores.mean(), places, "o", color=BLUE)
-        axes.set_yticks(places, scores.columns)
-        axes.set(xlabel=f"{criterion.label}, with its 95% interval", ylim=(len(places) - 0.5, -0.5))
-        axes.locator_params("x", nbins=5)
-        axes.grid(axis="x")
-    return Content([board.subtable([], everyone)], figure)
-
-
-def worst_cases(boards: Sequence[Board]) -> Content:
-    (board,) = boards
-    scores = board.scores(CENTRES.metric)
-    figure, axes = panels(len(scores.columns), 2, 0.63)
-    for panel, name in zip(axes, sorted(scores), strict=True):
-        with board.methods[name][0].artifact("figures/worst.jpg") as path, Image.open(path) as picture:
-            show(panel, np.asarray(picture), name)
-    return Content([board.subtable([], scores)], figure)
+def _newest_tools(stored: Sequence[StoredRun]) -> list[StoredRun]:
+    tools = grouped(filter(is_external, stored), lambda run: (run.name, run.tags["data_fingerprint"]))
+    return [newest for newest, *_ in tools]

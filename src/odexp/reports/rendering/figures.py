@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from odexp.imaging.drawing import COLOURS, Colour
@@ -99,28 +100,32 @@ def draw_curve(
 
 def as_png_and_pdf(figure: Figure, provenance: Sequence[str]) -> tuple[bytes, bytes]:
     """Write the lines of `provenance` under a figure, and return its two files."""
+    file = io.BytesIO()
+    with new_pdf(file) as pdf:
+        png = as_png_and_page(figure, provenance, pdf)
+    return png, file.getvalue()
+
+
+def new_pdf(file: io.BytesIO) -> PdfPages:
+    """Open a PDF file that has no date, so that the same pages give the same bytes."""
+    return PdfPages(file, metadata={"CreationDate": None})
+
+
+def as_png_and_page(figure: Figure, provenance: Sequence[str], pdf: PdfPages) -> bytes:
+    """Write the lines of `provenance` under a figure, add it to a PDF as a page, and return it as a PNG."""
     lines = [line for text in provenance for line in textwrap.wrap(text, round(19 * figure.get_figwidth()))]
     figure.supxlabel("\n".join(lines), fontsize=6.5, color="0.25")
     figure.set_figheight(figure.get_figheight() + 0.11 * max(len(lines) - 2, 0))
     # One layout serves both files. While a figure has any layout engine, even "none", savefig draws it twice.
     figure.set_dpi(200)
     figure.get_layout_engine().execute(figure)
+    png = io.BytesIO()
     with matplotlib.rc_context({"figure.constrained_layout.use": False}):
         figure.set_layout_engine(None)
-        return _png(figure), _pdf(figure)
-
-
-def _png(figure: Figure) -> bytes:
-    file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=figure.dpi, pil_kwargs={"compress_level": 3})
-    return file.getvalue()
-
-
-def _pdf(figure: Figure) -> bytes:
-    for axes in figure.axes:
-        for image in axes.images:
-            if image.get_interpolation() != "nearest":
-                image.set_interpolation("none")  # the PDF holds a photograph's own pixels
-    file = io.BytesIO()
-    figure.savefig(file, format="pdf", dpi=300, metadata={"CreationDate": None})
-    return file.getvalue()
+        figure.savefig(png, format="png", dpi=figure.dpi, pil_kwargs={"compress_level": 3})
+        for axes in figure.axes:
+            for image in axes.images:
+                if image.get_interpolation() != "nearest":
+                    image.set_interpolation("none")  # the PDF holds a photograph's own pixels
+        pdf.savefig(figure, dpi=300)
+    return png.getvalue()

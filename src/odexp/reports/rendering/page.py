@@ -35,6 +35,7 @@ class Section:
     """The address of a figure's PNG. The subtables then only say where the figure comes from."""
     files: Sequence[str] = ()
     claim: str = ""
+    notes: Sequence[str] = ()
     gaps: Sequence[Gap] = ()
     passed_over: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """The stored runs that are not shown, by the reason."""
@@ -66,8 +67,19 @@ def embedded(png: bytes) -> str:
 
 def as_html(title: str, introduction: str, chapters: Sequence[Chapter], *, standalone: bool = False) -> bytes:
     """Return the page. A `standalone` one has no links, as none can be followed inside MLflow's artifact viewer."""
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    helpers = {"version": __version__, "columns_of": tables.columns_of, "is_numeric": tables.is_numeric}
-    template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"), helpers)
-    page = template.render(title=title, introduction=introduction, chapters=chapters, standalone=standalone)
+    page = _template("page.html").render(
+        title=title, introduction=introduction, chapters=chapters, standalone=standalone
+    )
     return page.encode(errors="replace")
+
+
+def as_html_fragment(subtables: Sequence[Subtable], notes: Sequence[str]) -> str:
+    """Return a table and its notes for a notebook, which has its own style."""
+    return str(_template("tables.html").module.fragment(subtables, notes))  # type: ignore[attr-defined]
+
+
+def _template(name: str) -> jinja2.Template:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    environment.globals |= {"version": __version__, "columns_of": tables.columns_of, "is_numeric": tables.is_numeric}
+    return environment.get_template(name)

@@ -2,13 +2,14 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import pandas as pd
 
-from odexp.core.text import spreadsheet_text
+from odexp.core.output_folder import frame_as_csv
 
 _LATEX = {character: rf"\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -22,7 +23,10 @@ _LATEX = {character: rf"\{character}" for character in "&%$#_{}"} | {
     "*": "{*}",
     "±": r"$\pm$",
     "≥": r"$\geq$",
+    "†": r"$\dagger$",
 }
+# Without a package, pdfLaTeX stops at any letter but those of Latin-1 and Latin Extended-A, and at some of those.
+_BEYOND_PDFLATEX = re.compile(r"[^ -~\xa1-\u017f\u2013\u2014\u2018\u2019\u201c\u201d]|[«»ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲųſ]")
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,14 @@ class Value:
     format: str = ".4f"
     std: float | None = None
     interval: tuple[float, float] | None = None
+    is_bold: bool = False
+    mark: str = ""
+    """A sign after the number, which the legend explains."""
 
     def __str__(self) -> str:
         if math.isnan(self.number):
             return ""
-        text = format(self.number, self.format)
+        text = format(self.number, self.format) + self.mark
         if self.std is not None and not math.isnan(self.std):
             text += f" ± {self.std:{self.format}}"
         if self.interval and not math.isnan(self.interval[0]):
@@ -103,14 +110,6 @@ def as_csv(subtables: Sequence[Subtable]) -> bytes:
     return frame_as_csv(table[["source", "dataset", "conditions", *(name for name in ordered if name in table)]])
 
 
-def frame_as_csv(table: pd.DataFrame) -> bytes:
-    """Return a CSV file in which no spreadsheet takes any text for a formula."""
-    safe = table.copy()
-    for name in table.select_dtypes(exclude="number"):
-        safe[name] = [spreadsheet_text(value) if isinstance(value, str) else value for value in table[name]]
-    return safe.to_csv(index=False).encode()
-
-
 def _numbers(row: TableRow) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in row.items():
@@ -151,7 +150,17 @@ def latex_text(text: str) -> str:
     >>> print(latex_text("50% of a_b"))
     50\% of a\_b
     """
-    return re.sub(r"-(?=-)", "-{}", " ".join(text.split()).translate(str.maketrans(_LATEX)))
+    plain = unicodedata.normalize("NFC", " ".join(text.split()))
+    escaped = re.sub(r"-(?=-)", "-{}", plain.translate(str.maketrans(_LATEX)))
+    return _BEYOND_PDFLATEX.sub(_letter_or_its_number, escaped)
+
+
+def _letter_or_its_number(letter: re.Match[str]) -> str:
+    """XeLaTeX and LuaLaTeX set the letter, and pdfLaTeX its number in Unicode."""
+    number = f"[U+{ord(letter[0]):04X}]"
+    if not letter[0].isprintable():
+        return f"{{{number}}}"
+    return rf"{{\ifdefined\Umathcode {letter[0]}\else{number}\fi}}"
 
 
 def _latex_value(value: str | Value) -> str:
@@ -159,11 +168,18 @@ def _latex_value(value: str | Value) -> str:
 
 
 def as_text(subtable: Subtable) -> str:
-    columns = columns_of([subtable])
-    if not columns:
+    if not subtable.rows:
         return subtable.description
-    texts = [columns, *([str(row.get(name, "")) for name in columns] for row in subtable.rows)]
+    return "\n  ".join([subtable.heading, *aligned(subtable.rows), *subtable.caveats])
+
+
+def aligned(rows: list[TableRow]) -> list[str]:
+    """Return the lines of a table in plain text, starting with its headings."""
+    table = [Subtable("measured", "", "", rows)]
+    columns = columns_of(table)
+    texts = [columns, *([" ".join(str(row.get(name, "")).split()) for name in columns] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
-    justify = [str.rjust if is_numeric([subtable], name) else str.ljust for name in columns]
-    lines = ("  ".join(fit(text, n) for fit, text, n in zip(justify, line, widths, strict=True)) for line in texts)
-    return "\n  ".join([subtable.heading, *map(str.rstrip, lines), *subtable.caveats])
+    justify = [str.rjust if is_numeric(table, name) else str.ljust for name in columns]
+    return [
+        "  ".join(fit(text, n) for fit, text, n in zip(justify, line, widths, strict=True)).rstrip() for line in texts
+    ]

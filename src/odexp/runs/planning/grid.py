@@ -50,6 +50,11 @@ class Plan:
     """The reasons for which optional places were left out, and how many each one cost."""
 
 
+def is_seed(key: str) -> bool:
+    """Tell whether a key only seeds a run or its method, so that scores are averaged over it and never ranked."""
+    return key == "seed" or (key.startswith("detector.") and key.endswith((".seed", ".random_state")))
+
+
 def varied_keys(positions: Iterable[GridPosition]) -> list[str]:
     """Return the keys that don't have the same value in all of these places."""
     settings = [position.settings for position in positions]
@@ -110,7 +115,7 @@ def _positions(parts: Mapping[str, Part], overrides: Overrides, budget: str) -> 
             extras = {key: values for key, values in overrides.values.items() if key not in axes}
             lists = [key for key, value in written.items() if isinstance(value, list)]
             swept = [key for key, values in extras.items() if len(values) > 1]
-            curves = [key for key in [*swept, *lists] if key != "seed"]  # Curves average over seeds.
+            curves = [key for key in [*swept, *lists] if not is_seed(key)]  # Curves average over seeds.
             for values in itertools.product(*axes.values(), *extras.values()):
                 chosen = dict(zip([*axes, *extras], values, strict=True))
                 if "dataset" in overrides.values and chosen.get("protocol.test") == chosen["dataset"]:

@@ -23,6 +23,7 @@ from odexp.runs.execution.outcome import Outcome
 from odexp.runs.planning.cell import Cell
 from odexp.runs.planning.planner import caveats, dataset_label
 from odexp.runs.stores.models import log_model
+from odexp.runs.stores.outlines import OUTLINES, encode_outlines
 from odexp.runs.stores.secrets import redact
 from odexp.runs.stores.tracking import Tracker
 
@@ -149,6 +150,8 @@ def _write_results(folder: Path, outcome: Outcome) -> None:
     table = outcome.per_image.astype({"seen": "Int64", "glaucoma": "Int64"})
     table["source"] = table["source"].map(spreadsheet_text)
     table.assign(image=table["image"].map(spreadsheet_text)).to_csv(folder / "per_image.csv", index=False)
+    answers = (scored.detection for _, scored, *_ in outcome.held_out())
+    (folder / OUTLINES).write_bytes(encode_outlines(zip(table["photograph"], answers, strict=True)))
     _write_overlays(folder / "figures", outcome)
     if outcome.cell.config.save_predictions:
         first = [

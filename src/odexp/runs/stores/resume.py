@@ -99,7 +99,7 @@ def _start_parent(tracker: Tracker, experiment_id: str, experiment: str, cells: 
     first, *others = map(cell_tags, cells)
     shared = {k: v for k, v in first.items() if not k.startswith("odexp.") and all(o.get(k) == v for o in others)}
     datasets = ", ".join(dict.fromkeys(dataset_label(cell.config) for cell in cells))
-    name = f"{datasets}, {first['budget']} budget: {'sweep' if experiment == 'odexp' else experiment}"
+    name = f"{datasets[:150]}, {first['budget']} budget: {'sweep' if experiment == 'odexp' else experiment}"
     run = tracker.start_run(experiment_id, name, shared | {"odexp.kind": "sweep"})
     log_datasets(tracker, run, cells)
     return run

@@ -8,7 +8,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,11 +21,12 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 
 from odexp import __version__
 from odexp.core.errors import InputError, OdexpError, SettingError
+from odexp.core.output_folder import OutputFolder
 from odexp.runs.stores.faults import Guard
 from odexp.runs.stores.secrets import redact
 from odexp.runs.stores.workspace import Workspace, sqlite_url
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """The version of the tags, parameters and artifacts of runs and studies, which docs/runs.md describes."""
 
 _MLFLOW_DEFAULTS = {
@@ -147,8 +148,7 @@ class Tracker:
 
     def read(self, location: str, name: str) -> bytes:
         """Return a file below the artifact location of a run or a model, or raise InputError."""
-        uri = f"{location}/{name}"
-        uri = next((new + uri.removeprefix(old) for old, new in self._moves.items() if uri.startswith(old)), uri)
+        uri = self._moved(f"{location}/{name}")
         try:
             if uri.startswith("file:"):
                 return Path(local_file_uri_to_path(uri)).read_bytes()
@@ -157,6 +157,28 @@ class Tracker:
                 return Path(self._guard.call(download)).read_bytes()
         except (mlflow.MlflowException, OSError) as error:
             raise InputError(f"{redact(uri)} can't be read: {redact(str(error))}") from error
+
+    def where(self, run: Run, name: str) -> str:
+        """Return where a user finds one of a run's files: its path, or else its page on the server."""
+        uri = self._moved(f"{run.info.artifact_uri}/{name}")
+        if uri.startswith("file:"):
+            return local_file_uri_to_path(uri)
+        return f"{self.link(run)}/artifacts/{name}"
+
+    def _moved(self, uri: str) -> str:
+        return next((new + uri.removeprefix(old) for old, new in self._moves.items() if uri.startswith(old)), uri)
+
+    @contextmanager
+    def renewed_artifacts(self, run: Run, command: str, below: str = "") -> Iterator[OutputFolder]:
+        """Yield a folder for those files of a run that are written again and again. One that the user edited stays."""
+        with ExitStack() as stack:
+            if run.info.artifact_uri.startswith("file:"):
+                root = Path(self.where(run, ""))
+            else:
+                root = stack.enter_context(self.new_artifacts(run.info.run_id))
+            folder = OutputFolder(root / below, command)
+            yield folder
+            folder.save()
 
     @contextmanager
     def new_artifacts(self, run_id: str) -> Iterator[Path]:

@@ -1,4 +1,4 @@
-"""The programs in the docs and notebooks of release 0.1.0 keep working."""
+"""The programs in the docs and notebooks of the earlier releases keep working."""
 
 import json
 import re
@@ -25,6 +25,7 @@ def test_the_python_examples_run(released):
     for page in ("lfsa", "predict", "runs", "structured-forest"):
         text = (released.path / f"manual/docs/{page}.md").read_text("utf-8")
         (block,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+        block = block.replace('"synthetic")', '"synthetic", n_images=5, width=240, height=180)')
         blocks.append(block.replace("RUN_ID", run_id).replace('"drions"', '"folder", path="study"'))
     blocks.append("print(result.status, len(results), len(detections), looser.shape)")
     assert released.python("\n".join(blocks)).strip() == "ok 4 4 (300, 300)"

@@ -4,9 +4,11 @@ import hashlib
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
+import pandas as pd
 import pydantic
 
 from odexp.core.errors import InputError
+from odexp.core.text import spreadsheet_text
 
 PAGE = "index.html"
 MANIFEST = ".odexp-files.json"
@@ -35,6 +37,15 @@ class OutputFolder:
         """For each name that a file of the user's holds, the name that odexp's file has instead."""
         self._contents: dict[str, bytes] = {}
         self._manifest = self._read_manifest(command)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._contents)
+
+    @property
+    def diverted_paths(self) -> dict[str, str]:
+        """The same as `diverted`, by the whole path of the user's file."""
+        return {str(self.path / name): instead for name, instead in self.diverted.items()}
 
     def _read_manifest(self, command: str) -> _Manifest:
         file, page = self.path / MANIFEST, self.path / PAGE
@@ -93,6 +104,14 @@ class OutputFolder:
     def _write_manifest(self, digests: dict[str, list[str]]) -> None:
         manifest = _Manifest(command=self._manifest.command, digests=digests)
         _replace(self.path / MANIFEST, manifest.model_dump_json(indent=1).encode())
+
+
+def frame_as_csv(table: pd.DataFrame) -> bytes:
+    """Return a CSV file in which no spreadsheet takes any text for a formula."""
+    safe = table.copy()
+    for name in table.select_dtypes(exclude="number"):
+        safe[name] = [spreadsheet_text(value) if isinstance(value, str) else value for value in table[name]]
+    return safe.rename(columns=spreadsheet_text).to_csv(index=False).encode()
 
 
 def _digest(content: bytes) -> str:
