@@ -18,7 +18,9 @@ dataset:
 
 detector:
   finder_steps: 10000
-  outliner_steps: 10000
+  teacher_steps: 5000
+  outliner_steps: 28000
   encoder: timm/resnet18.a1_in1k
   other_schools: [drishti]
+  disc_widths: {refuge_validation: 1.035}
   bfloat16: true

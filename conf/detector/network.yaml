@@ -1,12 +1,14 @@
 # A finder and an outliner. Training needs the extra `train`; the trained model runs without it.
 _target_: odexp.detectors.network.detector.Network
-start_from: null  # shipped, a run or a file: fine-tune that model, with its widths, encoder and schools
+start_from: null  # shipped, a run or a file: fine-tune that model, with its widths and schools
 finder_steps: ${budget.network_steps}
 outliner_steps: ${budget.network_steps}  # 0 leaves the outliner out
+teacher_steps: ${budget.network_steps}
 finder_widths: [16, 32, 48, 64, 96]      # channels at each level
 outliner_widths: [16, 48, 64, 96, 128]
-encoder: null      # a pretrained ResNet-18 for a further outliner, such as timm/resnet18.a1_in1k, or its file
-other_schools: []  # members of a mixture whose cups are learnt apart from the cup that is reported
+encoder: null      # a pretrained ResNet-18 such as timm/resnet18.a1_in1k, for teachers that add missing labels
+other_schools: []  # members of a mixture whose experts draw cups by another convention
+disc_widths: {}    # members whose experts draw wider discs, and by what factor
 calibration_fraction: 0.1  # of the photographs with cups, if that makes 20; they calibrate interval and confidence
 batch_size: 16
 learning_rate: 0.006

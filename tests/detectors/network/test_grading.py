@@ -72,7 +72,7 @@ def test_fine_tuning_moves_the_cup_towards_its_labels_and_keeps_the_rest():
     (before,) = shipped.predict([RETINA])
     centre = np.array(centroid(before.disc))
     labels = Labels.from_outline(before.disc, centre + 0.8 * (before.disc - centre))
-    tuned = Network(start_from="shipped", outliner_steps=12, batch_size=4).fit([Sample(as_photograph(RETINA), labels)])
+    tuned = Network(start_from="shipped", outliner_steps=20, batch_size=4).fit([Sample(as_photograph(RETINA), labels)])
     (after,) = tuned.predict([RETINA])
     assert np.ptp(after.cup[:, 1]) > 1.15 * np.ptp(before.cup[:, 1])
     assert after.centre == pytest.approx(before.centre, abs=4)

@@ -11,7 +11,7 @@ from odexp.core.errors import SettingError
 from odexp.datasets import synthetic
 from odexp.datasets.sample import Labels, Sample
 from odexp.detectors.network.calibration import set_aside
-from odexp.detectors.network.crop_examples import CropExamples
+from odexp.detectors.network.crop_examples import CropExamples, Lessons
 from odexp.detectors.network.damage import clarity
 from odexp.detectors.network.detector import Network
 from odexp.detectors.network.field_examples import FieldExamples
@@ -29,11 +29,11 @@ def drawn_disc():
 
 def test_labels_follow_the_pixels_through_augmentation():
     rng, overlaps, on_disc = np.random.default_rng(0), [], []
-    crops, fields = CropExamples([drawn_disc()]), FieldExamples([drawn_disc()])
+    crops, fields = CropExamples(Lessons([drawn_disc()])), FieldExamples([drawn_disc()])
     for _ in range(40):
         crop, field = crops.draw(rng), fields.draw(rng)
         if crop["known"][0]:
-            bright, labelled = crop["image"].mean(axis=0)[::2, ::2] > 0, crop["distances"][0] < 0
+            bright, labelled = crop["image"][:3].mean(axis=0)[::2, ::2] > 0, crop["distances"][0] < 0
             overlaps.append(np.sum(bright & labelled) / np.sum(bright | labelled))
         if field["disc"].any():
             grey = cv2.resize(field["image"].mean(axis=0), field["disc"].shape, interpolation=cv2.INTER_AREA)
@@ -71,7 +71,7 @@ def test_a_warped_cups_label_follows_its_pixels():
     pixels = cv2.circle(np.full((300, 300, 3), 60, np.uint8), (150, 150), 60, (110, 110, 110), -1)
     cv2.circle(pixels, (150, 150), 30, (220, 220, 220), -1)
     sample = Sample(ArrayPhotograph(pixels), Labels.from_outline(circle((150, 150), 60.5), circle((150, 150), 30.5)))
-    examples, rng, drawn, labelled, ratios = CropExamples([sample]), np.random.default_rng(0), [], [], []
+    examples, rng, drawn, labelled, ratios = CropExamples(Lessons([sample])), np.random.default_rng(0), [], [], []
     for _ in range(80):
         example = examples.draw(rng)
         if example["clarity"] > 0.8:
@@ -87,7 +87,7 @@ def test_a_warped_cups_label_follows_its_pixels():
 def test_another_schools_cups_go_to_a_plane_of_their_own():
     sample, rng = drawn_disc(), np.random.default_rng(0)
     for source, plane in (("ours", 1), ("theirs", 2)):
-        examples = CropExamples([replace(sample, source=source)], other_schools=["theirs"])
+        examples = CropExamples(Lessons([replace(sample, source=source)], other_schools=["theirs"]))
         assert max(examples.draw(rng)["cup_plane"] for _ in range(3)) == plane
 
 
@@ -117,8 +117,9 @@ def test_training_continues_from_a_file_with_that_models_widths(tmp_path):
     storage.save(first, tmp_path / "first.odexp")
     barely = {"finder_steps": 1, "outliner_steps": 1, "batch_size": 2, "learning_rate": 1e-9, "random_state": 1}
     second = Network(start_from=str(tmp_path / "first.odexp"), **barely).fit([sample])
-    for side, before, after in ((160, first.finder_, second.finder_), (128, *first.outliners_, *second.outliners_)):
-        image = {"image": np.random.default_rng(0).normal(size=(1, 3, side, side)).astype(np.float32)}
+    pairs = (3, 160, first.finder_, second.finder_), (5, 128, *first.outliners_, *second.outliners_)
+    for planes, side, before, after in pairs:
+        image = {"image": np.random.default_rng(0).normal(size=(1, planes, side, side)).astype(np.float32)}
         maps = [onnxruntime.InferenceSession(model).run(None, image)[0] for model in (before, after)]
         assert maps[1] == pytest.approx(maps[0], abs=1e-3)
 

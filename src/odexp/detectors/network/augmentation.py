@@ -11,10 +11,14 @@ def smooth_noise(rng: Generator, side: int, cells: int, channels: int = 1) -> np
     return cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC).reshape(side, side, channels)
 
 
-def restyle(rgb: np.ndarray, rng: Generator) -> np.ndarray:
+def keeps_its_camera(rng: Generator) -> bool:
+    """Draw whether an example stays nearly as it was taken, so that real cameras are not lost among invented ones."""
+    return rng.random() < 0.3
+
+
+def restyle(rgb: np.ndarray, rng: Generator, mildly: bool) -> np.ndarray:
     """Render a square 8-bit picture as another camera might, with its own light, colour, focus and noise."""
-    # Some examples stay nearly as they were taken, so that real cameras are not lost among the invented ones.
-    strength = 0.25 if rng.random() < 0.3 else 1.0
+    strength = 0.25 if mildly else 1.0
     side = len(rgb)
     image = rgb.astype(np.float32) / max(float(rgb[::4, ::4].max()), 20)
     image = cv2.transform(image, np.eye(3) + rng.normal(0, 0.1 * strength, (3, 3)))

@@ -1,6 +1,7 @@
 """Endless random training examples for the outliner, from photographs with a disc's outline and perhaps a cup's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -9,8 +10,9 @@ from numpy.random import Generator
 from odexp.core.parallel import thread_map
 from odexp.datasets.sample import Labels, Sample
 from odexp.detectors.network import inputs
-from odexp.detectors.network.augmentation import add_lesions, generated_picture, restyle
+from odexp.detectors.network.augmentation import add_lesions, generated_picture, keeps_its_camera, restyle
 from odexp.detectors.network.damage import clarity, spoil
+from odexp.detectors.network.editing import edit
 from odexp.detectors.network.scenes import Pose, Scene, chances_by_source
 from odexp.imaging import shapes
 from odexp.imaging.frames import Frame
@@ -20,28 +22,44 @@ _RADIUS = _SURROUND_SIDE / _SURROUND_RADII
 _MIDDLE = np.full(2, (_SURROUND_SIDE - 1) / 2)
 _CUP_WARP = 0.4
 """The share of the examples with a cup in which it is shrunk or grown."""
-_CUP_WEIGHT = 1.5
+_EXPERTS_CUP_WEIGHT = 1.5
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """What an outliner learns from: the samples, and how their labels are to be taken."""
+
+    samples: Sequence[Sample]
+    other_schools: Sequence[str] = ()
+    """The sources whose cups are learnt in planes of their own, one for each."""
+    disc_widths: Mapping[str, float] = field(default_factory=dict)
+    """How much wider than the others some sources draw. That is undone in examples that look like another camera's."""
+    teachers_cups: Sequence[int] = ()
+    """The indices of the samples whose cup a teacher drew, and no expert."""
 
 
 class CropExamples:
-    """Crops around outlined discs, some of them damaged, and a few crops around other things.
+    """Crops around outlined discs, some of them damaged, and a few crops around other things."""
 
-    The cups of the sources in `other_schools` are learnt in planes of their own, one for each.
-    """
-
-    def __init__(self, samples: Sequence[Sample], other_schools: Sequence[str] = ()) -> None:
-        self.outlined = [sample for sample in samples if sample.truth.disc is not None]
+    def __init__(self, lessons: Lessons) -> None:
+        samples = lessons.samples
+        outlined = np.flatnonzero([sample.truth.disc is not None for sample in samples])
+        self.outlined = [samples[index] for index in outlined]
+        has_cup = np.array([sample.truth.cup is not None for sample in self.outlined])
+        self.has_experts_cup = has_cup & ~np.isin(outlined, lessons.teachers_cups)
         self.surrounds = thread_map(_surround, self.outlined)
-        self.chances = chances_by_source(self.outlined, _cup_weights(self.outlined))
+        weights = _rarity_of_cups(self.outlined) * np.where(self.has_experts_cup, _EXPERTS_CUP_WEIGHT, 1)
+        self.chances = chances_by_source(self.outlined, weights)
         self.scenes = thread_map(Scene.of, samples[:: max(1, len(samples) // 300)])
-        self.cup_planes = {source: len(inputs.CropMap) + index for index, source in enumerate(other_schools)}
+        self.cup_planes = {source: len(inputs.CropMap) + index for index, source in enumerate(lessons.other_schools)}
+        self.disc_widths = lessons.disc_widths
 
     def draw(self, rng: Generator) -> dict[str, np.ndarray]:
         """Return one example. Its `known` says whether it has a disc and a cup, and `flaw` is -1 if it is undamaged."""
-        side = inputs.CROP_SIDE
+        side, is_own_camera = inputs.CROP_SIDE, keeps_its_camera(rng)
         if rng.random() < 0.06:
             distances = np.zeros((side // inputs.CROP_STRIDE,) * 2 + (2,), np.float32)
-            rgb = restyle(self._without_disc(rng), rng)
+            rgb = restyle(self._without_disc(rng), rng, is_own_camera)
             if rng.random() < 0.15:  # or any damage would be a sign of a disc
                 rgb, _ = spoil(rgb, rng, np.full(2, side / 2), side / inputs.CROP_RADII)
             return _example(rgb, rng, distances, known=(False, False))
@@ -55,15 +73,19 @@ class CropExamples:
         pose = Pose.draw(rng, middle, width, side, np.pi if rng.random() < 0.15 else 0.3)
         squeeze = rng.uniform(-0.8, 0.8) if has_cup and rng.random() < _CUP_WARP else 0.0
         original = _warp(pixels, pose, squeeze, 1)
-        distances = _warp(source_distances, pose, squeeze, inputs.CROP_STRIDE) / np.float32(pose.step)
+        label_pose = pose if is_own_camera else pose.widened(self.disc_widths.get(sample.source, 1), _MIDDLE)
+        distances = _warp(source_distances, label_pose, squeeze, inputs.CROP_STRIDE) / np.float32(label_pose.step)
         centre, radius = pose.place(_MIDDLE), _RADIUS / pose.step
         if rng.random() < 0.1:
             original = add_lesions(original, rng, centre, 1.1 * radius)
-        rgb, flaw = restyle(original, rng), -1
-        if rng.random() < 0.2:
+        rgb, flaw, fate = restyle(original, rng, is_own_camera), -1, rng.random()
+        if fate < 0.18:
             rgb, flaw = spoil(rgb, rng, centre, radius)
+        elif fate < 0.22:
+            rgb, flaw = edit(rgb, rng, centre, radius)
         cup_plane = self.cup_planes.get(sample.source, inputs.CropMap.CUP)
-        return _example(rgb, rng, distances, (True, has_cup), cup_plane, clarity(original, rgb, centre, radius), flaw)
+        preserved = clarity(original, rgb, centre, radius)
+        return _example(rgb, rng, distances, (True, has_cup), self.has_experts_cup[index], cup_plane, preserved, flaw)
 
     def _without_disc(self, rng: Generator) -> np.ndarray:
         scene = self.scenes[rng.integers(len(self.scenes))]
@@ -80,6 +102,7 @@ def _example(
     rng: Generator,
     distances: np.ndarray,
     known: tuple[bool, bool],
+    experts_cup: bool = False,
     cup_plane: int = inputs.CropMap.CUP,
     clarity: float = 0.0,
     flaw: int = -1,
@@ -90,14 +113,15 @@ def _example(
         "image": inputs.crop_input(rgb),
         "distances": distances.transpose(2, 0, 1),
         "known": np.array(known, np.float32),
+        "experts_cup": np.array(experts_cup, np.float32),
         "cup_plane": np.array(cup_plane, np.int64),
         "clarity": np.array(clarity, np.float32),
         "flaw": np.array(flaw, np.int64),
     }
 
 
-def _cup_weights(samples: Sequence[Sample]) -> np.ndarray:
-    """Favour the photographs with cups, and among those the rare small and large cups."""
+def _rarity_of_cups(samples: Sequence[Sample]) -> np.ndarray:
+    """Return weights, 1 on average, that favour the rare small and large cups."""
     weights, ratios = np.ones(len(samples)), {}
     for index, sample in enumerate(samples):
         if sample.truth.cup is not None and sample.truth.disc is not None:
@@ -106,7 +130,7 @@ def _cup_weights(samples: Sequence[Sample]) -> np.ndarray:
         values = np.array(list(ratios.values()))
         counts, edges = np.histogram(values, bins=10, range=(0, 1))
         rarity = np.interp(values, edges[:-1] + 0.05, counts + 0.02 * len(values)) ** -0.35
-        weights[list(ratios)] = _CUP_WEIGHT * rarity / rarity.mean()
+        weights[list(ratios)] = rarity / rarity.mean()
     return weights
 
 

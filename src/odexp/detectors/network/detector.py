@@ -1,10 +1,10 @@
 """The network as a detector like any other."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from annotated_types import Ge, Le, Len, Lt
@@ -17,15 +17,17 @@ from odexp.detectors.base import Detector, ModelSource
 from odexp.detectors.detection import Detection
 from odexp.detectors.network import grading, inference
 from odexp.detectors.network.inference import Spot
-from odexp.detectors.network.inputs import FieldMap
+from odexp.detectors.network.inputs import CROP_PLANES, FieldMap
 from odexp.detectors.network.search import Search, Sighting
 from odexp.detectors.network.shipped import shipped_model
 from odexp.imaging import shapes
 
+if TYPE_CHECKING:
+    from odexp.detectors.network.crop_examples import Lessons
+    from odexp.detectors.network.loop import Recipe
+
 Widths = Annotated[Sequence[Annotated[int, Ge(4)]], Len(3, 5)]
 Probability = Annotated[float, Ge(0), Le(1)]
-
-_ARCHITECTURE = ("finder_widths", "outliner_widths", "encoder", "other_schools")
 
 
 def _upgrade_from_0_1(state: dict[str, Any]) -> None:
@@ -37,6 +39,12 @@ def _upgrade_from_0_1(state: dict[str, Any]) -> None:
         state |= {"outliners_": outliners, "architecture_": None, "error_scale_": None}
 
 
+def _upgrade_from_0_2(state: dict[str, Any]) -> None:
+    state |= {"teacher_steps": state["outliner_steps"] or 1, "disc_widths": {}}
+    if state.get("architecture_"):
+        state["architecture_"]["outliner_inputs"] = 3
+
+
 @dataclass(kw_only=True, eq=False)
 class Network(Detector):
     """Two networks: a finder looks at the whole field for disc and fovea, and an outliner at the disc's crop.
@@ -46,19 +54,23 @@ class Network(Detector):
     Parameters
     ----------
     start_from : str or None
-        "shipped", or the file of a trained network, to fine-tune. That model's widths, encoder and schools then
-        replace those given here. Its finder is trained further only if the samples have fovea labels or it misses
-        one of their discs.
-    finder_steps, outliner_steps : int
+        "shipped", or the file of a trained network, to fine-tune. That model's widths and schools then replace
+        those given here, and no teachers are trained. Its finder is trained further only if the samples have fovea
+        labels or it misses one of their discs.
+    finder_steps, outliner_steps, teacher_steps : int
         The number of batches that each network is trained on. With no outliner steps there is no outliner.
     finder_widths, outliner_widths : sequence of int
         The channels at each level of the U-Nets.
     encoder : str or None
-        A pretrained ResNet-18, on which a further outliner is built, and the two are averaged. Give its name on Hugging
-        Face, such as "timm/resnet18.a1_in1k", or its safetensors file.
+        A pretrained ResNet-18, by its name on Hugging Face, such as "timm/resnet18.a1_in1k", or its safetensors file.
+        With it, two teachers are trained first, one of them on this encoder. They draw the discs and cups that the
+        samples lack, and the outliner learns from those too.
     other_schools : sequence of str
         The members of a mixture whose experts draw cups differently. Their cups are learnt apart from the one that
-        the network answers with.
+        the network answers with or, if there are teachers, are resized to the teachers' convention.
+    disc_widths : dict of str to float
+        The members of a mixture whose experts draw discs wider than the rest, and by what factor. The network learns
+        that convention only for pictures that look like that member's.
     calibration_fraction : float
         The share of the photographs with cups that is kept from the outliner, to measure its error on. If that is
         fewer than 20, none are kept, and the calibration is that of `start_from`. Without any, there is no interval
@@ -90,10 +102,12 @@ class Network(Detector):
     start_from: ModelSource | None = None
     finder_steps: Count = 300
     outliner_steps: Annotated[int, Ge(0)] = 300
+    teacher_steps: Count = 300
     finder_widths: Widths = (16, 32, 48, 64, 96)
     outliner_widths: Widths = (16, 48, 64, 96, 128)
     encoder: str | None = None
     other_schools: Sequence[str] = ()
+    disc_widths: Mapping[str, Annotated[float, Ge(0.5), Le(2)]] = field(default_factory=dict)
     calibration_fraction: Annotated[float, Ge(0), Lt(1)] = 0.1
     batch_size: Annotated[int, Ge(2)] = 16
     learning_rate: Positive = 0.006
@@ -107,7 +121,7 @@ class Network(Detector):
     threads: Count = 1
     random_state: Seed = 0
 
-    upgrades: ClassVar[Upgrades] = {"0.2": _upgrade_from_0_1}
+    upgrades: ClassVar[Upgrades] = {"0.2": _upgrade_from_0_1, "0.3": _upgrade_from_0_2}
     fitted_attributes = ("finds_", "finder_", "outliners_", "architecture_", "error_scale_")
 
     def check(self) -> None:
@@ -124,16 +138,14 @@ class Network(Detector):
 
     def fit(self, samples: Sequence[Sample]) -> Self:
         from odexp.detectors.network.calibration import error_scale, set_aside
-        from odexp.detectors.network.loop import Recipe
+        from odexp.detectors.network.crop_examples import Lessons
         from odexp.detectors.network.training import train_finder, train_outliner
 
         start = self._starting_model()
         labelled = {part for part in ("disc", "cup", "fovea") for s in samples if getattr(s.truth, part) is not None}
         learnable = ("disc", "cup", "fovea") if self.outliner_steps else ("fovea",)
         finds = tuple(part for part in learnable if part in labelled or (start and part in start.finds_))
-        built = (start and start.architecture_) or {name: getattr(self, name) for name in _ARCHITECTURE}
-        optimiser = self.batch_size, self.learning_rate, self.weight_decay
-        recipe = Recipe(self.finder_steps, *optimiser, self.bfloat16, self.device, self.threads, self.random_state)
+        built = dict((start and start.architecture_) or self._architecture())
         curves: dict[str, float | list[float]] = {}
 
         # Training a finder that already does its job on a few photographs would only make it forget.
@@ -141,20 +153,23 @@ class Network(Detector):
             finder = start.finder_
         else:
             finder, curves["finder_loss"] = train_finder(
-                samples, recipe, built["finder_widths"], start.finder_ if start else None
+                samples, self._recipe(self.finder_steps), built["finder_widths"], start.finder_ if start else None
             )
         outliners, scale = (start.outliners_, start.error_scale_) if start else ([], None)
         if "disc" in finds and "disc" in labelled:
             schools = built["other_schools"]
             training, held_out = set_aside(samples, self.calibration_fraction, schools, self.random_state)
-            encoders = {"outliner_loss": None}
-            if built["encoder"]:
-                encoders = {"pretrained_outliner_loss": built["encoder"], "outliner_loss": None}
-            recipe, starts, outliners = replace(recipe, steps=self.outliner_steps), iter(outliners), []
-            for name, encoder in encoders.items():
-                design = built["outliner_widths"], encoder, schools, self.boundary_weight
-                outliner, curves[name] = train_outliner(training, recipe, *design, next(starts, None))
-                outliners.append(outliner)
+            lessons = Lessons(training, schools, self.disc_widths)
+            if self.encoder and not start:
+                lessons = self._with_teachers_labels(lessons, finder, self.encoder, curves)
+                built["other_schools"] = lessons.other_schools
+            design = built["outliner_widths"], built["outliner_inputs"], self.boundary_weight
+            # A model of odexp 0.2 may hold a ResNet's outliner before its small one. Only the small one goes on.
+            earlier = outliners[-1] if outliners else None
+            outliner, curves["outliner_loss"] = train_outliner(
+                lessons, self._recipe(self.outliner_steps), *design, earlier
+            )
+            outliners = [outliner]
             if held_out and (measured := error_scale(held_out, finder, outliners)):
                 curves["error_scale"] = scale = measured
 
@@ -228,6 +243,30 @@ class Network(Detector):
     def built_on(self) -> list[Detector]:
         start = self._starting_model()
         return [start] if start else []
+
+    def _architecture(self) -> dict[str, Any]:
+        """Return what must be known to build the networks again, for further training."""
+        names = "finder_widths", "outliner_widths", "other_schools"
+        return {name: getattr(self, name) for name in names} | {"outliner_inputs": CROP_PLANES}
+
+    def _recipe(self, steps: int) -> "Recipe":
+        from odexp.detectors.network.loop import Recipe
+
+        optimiser = self.batch_size, self.learning_rate, self.weight_decay
+        return Recipe(steps, *optimiser, self.bfloat16, self.device, self.threads, self.random_state)
+
+    def _with_teachers_labels(
+        self, lessons: "Lessons", finder: bytes, encoder: str, curves: dict[str, float | list[float]]
+    ) -> "Lessons":
+        """Train two teachers, add their learning curves to `curves`, and let them fill in the missing labels."""
+        from odexp.detectors.network.teaching import completed
+        from odexp.detectors.network.training import train_outliner, train_resnet_outliner
+
+        recipe = self._recipe(self.teacher_steps)
+        large, curves["resnet_teacher_loss"] = train_resnet_outliner(lessons, recipe, encoder, self.boundary_weight)
+        design = self.outliner_widths, CROP_PLANES, self.boundary_weight
+        small, curves["small_teacher_loss"] = train_outliner(lessons, recipe, *design, None)
+        return completed(lessons, finder, [large, small])
 
     def _starting_model(self) -> "Network | None":
         if self.start_from is None:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from odexp.core.parallel import thread_map
 from odexp.datasets.sample import Sample
 from odexp.detectors.network import inputs
-from odexp.detectors.network.augmentation import add_lesions, generated_picture, restyle
+from odexp.detectors.network.augmentation import add_lesions, generated_picture, keeps_its_camera, restyle
 from odexp.detectors.network.damage import spoil
 from odexp.detectors.network.scenes import SCENE_WIDTH, Pose, Scene, chances_by_source
 
@@ -87,7 +87,7 @@ def _example(
 ) -> dict[str, np.ndarray]:
     across, down = (0.0, 0.0) if fovea is None else fovea - discs[0]
     return {
-        "image": inputs.field_input(restyle(rgb, rng), inside),
+        "image": inputs.field_input(restyle(rgb, rng, keeps_its_camera(rng)), inside),
         "disc": _spot_map(discs, max(3.0, 0.2 * radius), inside),
         "fovea": _spot_map([] if fovea is None else [fovea], 3.0, inside),
         "fovea_known": np.array(fovea_known, np.float32),

@@ -66,8 +66,10 @@ def _session(model: bytes) -> Any:
 
 def _run(model: bytes, planes: np.ndarray, mirrored: Sequence[bool]) -> list[np.ndarray]:
     """Return the outputs for each view of the picture. The maps of a mirrored view are mirrored back."""
+    session = _session(model)
+    planes = planes[: session.get_inputs()[0].shape[1]]  # an outliner from before odexp 0.3 is not told the hue
     views = np.stack([planes[..., ::-1] if flip else planes for flip in mirrored])
-    outputs: list[np.ndarray] = _session(model).run(None, {"image": views})
+    outputs: list[np.ndarray] = session.run(None, {"image": views})
     outputs[0][list(mirrored)] = outputs[0][list(mirrored)][..., ::-1]
     return outputs
 

@@ -11,6 +11,8 @@ CROP_SIDE = 128
 CROP_STRIDE = 2
 CROP_RADII = 3.6
 """A crop's width, in disc radii."""
+CROP_PLANES = 5
+"""The outliner is shown red, green and blue, and then two even planes that tell the crop's hue."""
 
 
 class FieldMap(IntEnum):
@@ -55,19 +57,28 @@ class Flaw(IntEnum):
 
 def field_input(rgb: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """Return the finder's input. What lies outside the field is blanked, so the surround's colour never matters."""
-    return _standardise(rgb, inside) * inside
+    planes, _ = _standardise(rgb, inside)
+    return planes * inside
 
 
 def crop_input(rgb: np.ndarray) -> np.ndarray:
-    """Return the outliner's input, scaled by the crop's middle, since its rim may lie outside the photograph."""
+    """Return the outliner's input, scaled by the crop's middle, since its rim may lie outside the photograph.
+
+    The scaling removes the hue, which is the clearest sign of a known camera, so that is given apart.
+    """
     middle = np.zeros(rgb.shape[:2], bool)
     margin = len(rgb) // 6
     middle[margin:-margin, margin:-margin] = True
-    return _standardise(rgb, middle)
+    planes, mean = _standardise(rgb, middle)
+    hue = (2 * np.log((mean[1:] + 2) / (mean[:-1] + 2)) + 1.2).clip(-3, 3).astype(np.float32)
+    return np.concatenate([planes, np.broadcast_to(hue[..., None], (2, *middle.shape))])
 
 
-def _standardise(rgb: np.ndarray, region: np.ndarray) -> np.ndarray:
-    """Return (3, height, width) floats, free of exposure and white balance. A nearly flat channel stays so."""
+def _standardise(rgb: np.ndarray, region: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return (3, height, width) floats that are free of exposure and white balance, and the channels' means.
+
+    A nearly flat channel stays so.
+    """
     mean, deviation = cv2.meanStdDev(rgb, mask=region.astype(np.uint8))
     if mean[0] < 0.2 * mean[1]:  # a red-free photograph saved in green: the networks know those as grey
         rgb, mean, deviation = rgb[..., [1, 1, 1]], mean[[1, 1, 1]], deviation[[1, 1, 1]]
@@ -75,4 +86,4 @@ def _standardise(rgb: np.ndarray, region: np.ndarray) -> np.ndarray:
     planes = rgb.transpose(2, 0, 1).astype(np.float32, order="C")
     planes -= mean[..., None].astype(np.float32)
     planes /= scale[..., None].astype(np.float32)
-    return planes.clip(-5, 8, out=planes)
+    return planes.clip(-5, 8, out=planes), mean

@@ -54,7 +54,8 @@ def outliner_loss(outputs: tuple[Tensor, Tensor], batch: Batch, boundary_weight:
     drawing = (outlines + _RATIO_WEIGHT * ratio_error) * (0.3 + 0.7 * batch["clarity"])
 
     log_error = scores[:, CropScore.LOG_ERROR]
-    laplace = (ratio_error.detach() / TYPICAL_ERROR * torch.exp(-log_error) + log_error) * has_cup
+    # A teacher's cup is easier to match than an expert's, and would make the outliner too sure of itself.
+    laplace = (ratio_error.detach() / TYPICAL_ERROR * torch.exp(-log_error) + log_error) * batch["experts_cup"]
     presence = _cross_entropy(scores[:, CropScore.PRESENT], has_disc)
     clarity = _cross_entropy(scores[:, CropScore.CLARITY], batch["clarity"]) * has_disc
     flaw = cross_entropy(scores[:, len(CropScore) :], batch["flaw"], ignore_index=-1, reduction="none")

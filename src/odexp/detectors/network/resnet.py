@@ -26,10 +26,11 @@ class ResNet(nn.Module):
     """Returns features with the last three of `WIDTHS` channels, at strides of 4, 8 and 16."""
 
     is_pretrained = True
+    n_inputs = 3
 
     def __init__(self) -> None:
         super().__init__()
-        self.stem = Layer(3, WIDTHS[0], 7, 2)
+        self.stem = Layer(self.n_inputs, WIDTHS[0], 7, 2)
         self.stages = nn.ModuleList(nn.Sequential(_Block(a, b), _Block(b, b)) for a, b in pairwise(WIDTHS))
 
     def forward(self, x: Tensor) -> list[Tensor]:
@@ -40,23 +41,25 @@ class ResNet(nn.Module):
             levels.append(x)
         return levels
 
-    def load_published(self, source: str) -> None:
-        """Take the weights of a ResNet-18 from a safetensors file, or from the Hugging Face model of that name."""
-        from huggingface_hub import hf_hub_download
-        from safetensors.torch import load_file
 
-        published = load_file(source if Path(source).is_file() else hf_hub_download(source, "model.safetensors"))
-        names = {"stem": ("conv1", "bn1")}
-        for stage in range(len(self.stages)):
-            for block in range(2):
-                ours, theirs = f"stages.{stage}.{block}", f"layer{stage + 1}.{block}"
-                names[f"{ours}.first"] = f"{theirs}.conv1", f"{theirs}.bn1"
-                names[f"{ours}.second"] = f"{theirs}.conv2", f"{theirs}.bn2"
-                names[f"{ours}.shortcut"] = f"{theirs}.downsample.0", f"{theirs}.downsample.1"
-        weights = {}
-        for name, layer in self.named_modules():
-            if isinstance(layer, Layer):
-                convolution, norm = names[name]
-                weights[f"{name}.kernel"] = published[f"{convolution}.weight"].permute(0, 2, 3, 1).flatten(1)
-                weights |= {f"{name}.norm.{key}": published[f"{norm}.{key}"] for key in layer.norm.state_dict()}
-        self.load_state_dict(weights)
+def pretrained(source: str) -> ResNet:
+    """Return the encoder with the weights of a safetensors file, or of the Hugging Face model of that name."""
+    from huggingface_hub import hf_hub_download
+    from safetensors.torch import load_file
+
+    published = load_file(source if Path(source).is_file() else hf_hub_download(source, "model.safetensors"))
+    encoder, names = ResNet(), {"stem": ("conv1", "bn1")}
+    for stage in range(len(encoder.stages)):
+        for block in range(2):
+            ours, theirs = f"stages.{stage}.{block}", f"layer{stage + 1}.{block}"
+            names[f"{ours}.first"] = f"{theirs}.conv1", f"{theirs}.bn1"
+            names[f"{ours}.second"] = f"{theirs}.conv2", f"{theirs}.bn2"
+            names[f"{ours}.shortcut"] = f"{theirs}.downsample.0", f"{theirs}.downsample.1"
+    weights = {}
+    for name, layer in encoder.named_modules():
+        if isinstance(layer, Layer):
+            convolution, norm = names[name]
+            weights[f"{name}.kernel"] = published[f"{convolution}.weight"].permute(0, 2, 3, 1).flatten(1)
+            weights |= {f"{name}.norm.{key}": published[f"{norm}.{key}"] for key in layer.norm.state_dict()}
+    encoder.load_state_dict(weights)
+    return encoder

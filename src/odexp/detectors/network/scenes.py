@@ -37,6 +37,12 @@ class Pose:
     def place(self, point: np.ndarray) -> np.ndarray:
         return np.linalg.solve(self.matrix[:, :2], point - self.matrix[:, 2])
 
+    def widened(self, factor: float, about: np.ndarray) -> "Pose":
+        """Return the pose that shows the source smaller by this factor, with the point `about` in the same place."""
+        matrix = self.matrix * factor
+        matrix[:, 2] += about * (1 - factor)
+        return Pose(matrix, self.side)
+
     def warp(self, source: np.ndarray, border: int, stride: int = 1) -> np.ndarray:
         matrix = self.matrix @ np.array([[stride, 0, (stride - 1) / 2], [0, stride, (stride - 1) / 2], [0, 0, 1]])
         if stride == 1 and self.step >= 2:

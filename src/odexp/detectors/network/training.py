@@ -1,12 +1,14 @@
 """Put each network together with its examples and its loss, as a stage that cells share. It needs PyTorch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+
+from torch import nn
 
 from odexp.core.sharing import shared
 from odexp.datasets.sample import Sample
 from odexp.detectors.network import resnet
-from odexp.detectors.network.crop_examples import CropExamples
+from odexp.detectors.network.crop_examples import CropExamples, Lessons
 from odexp.detectors.network.field_examples import FieldExamples
 from odexp.detectors.network.inputs import CropMap, CropScore, FieldMap, Flaw
 from odexp.detectors.network.loop import Recipe, train
@@ -24,24 +26,28 @@ def train_finder(
 
 @shared
 def train_outliner(
-    samples: Sequence[Sample],
-    recipe: Recipe,
+    lessons: Lessons, recipe: Recipe, widths: Sequence[int], n_inputs: int, boundary_weight: float, start: bytes | None
+) -> tuple[bytes, list[float]]:
+    """Return a small outliner as ONNX, and its learning curve."""
+    return _train_on_crops(lambda: Encoder(widths, n_inputs), widths, lessons, recipe, boundary_weight, start)
+
+
+@shared
+def train_resnet_outliner(
+    lessons: Lessons, recipe: Recipe, encoder: str, boundary_weight: float
+) -> tuple[bytes, list[float]]:
+    """Return an outliner that is built on a pretrained ResNet-18, and its learning curve."""
+    return _train_on_crops(partial(resnet.pretrained, encoder), resnet.WIDTHS, lessons, recipe, boundary_weight, None)
+
+
+def _train_on_crops(
+    build_encoder: Callable[[], nn.Module],
     widths: Sequence[int],
-    encoder: str | None,
-    other_schools: Sequence[str],
+    lessons: Lessons,
+    recipe: Recipe,
     boundary_weight: float,
     start: bytes | None,
 ) -> tuple[bytes, list[float]]:
-    """Return the outliner as ONNX, and its learning curve."""
-    outputs = len(CropMap) + len(other_schools), len(CropScore) + len(Flaw)
-
-    def build() -> Outliner:
-        if encoder is None:
-            return Outliner(Encoder(widths), widths, *outputs)
-        pretrained = resnet.ResNet()
-        if start is None:
-            pretrained.load_published(encoder)
-        return Outliner(pretrained, resnet.WIDTHS, *outputs)
-
+    outputs = len(CropMap) + len(lessons.other_schools), len(CropScore) + len(Flaw)
     loss = partial(outliner_loss, boundary_weight=boundary_weight)
-    return train(build, CropExamples(samples, other_schools).draw, loss, recipe, start)
+    return train(lambda: Outliner(build_encoder(), widths, *outputs), CropExamples(lessons).draw, loss, recipe, start)

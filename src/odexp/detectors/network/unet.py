@@ -25,10 +25,11 @@ class Layer(nn.Module):
 class Encoder(nn.Module):
     """Returns features at several levels. Level k has `widths[k]` channels at a stride of 2 ** (k + 1)."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], n_inputs: int = 3) -> None:
         super().__init__()
+        self.n_inputs = n_inputs
         # An even first kernel keeps the coarse grid centred on the fine one.
-        self.down = nn.ModuleList(Layer(a, b, 4 if a == 3 else 3, 2) for a, b in pairwise([3, *widths]))
+        self.down = nn.ModuleList([Layer(n_inputs, widths[0], 4, 2), *(Layer(a, b, 3, 2) for a, b in pairwise(widths))])
         self.refine = nn.ModuleList(Layer(width, width) for width in widths)
 
     def forward(self, x: Tensor) -> list[Tensor]:
@@ -82,7 +83,7 @@ class Outliner(nn.Module):
         self.scores = nn.Conv2d(96, scores, 1)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        levels = self.encoder(x)
+        levels = self.encoder(x[:, : self.encoder.n_inputs])
         pooled = self.judge(levels[-1]).relu_().float().mean((2, 3), keepdim=True)
         with torch.autocast(x.device.type, enabled=False):
             scores = self.scores(pooled).flatten(1)
