@@ -1,6 +1,8 @@
 """`odexp predict`: find and measure the discs in files, folders and tables of photographs."""
 
 import argparse
+import atexit
+import gc
 import glob
 import math
 import os
@@ -75,6 +77,7 @@ def prepare_libraries() -> None:
     import cv2
 
     cv2.setNumThreads(1)
+    atexit.register(gc.freeze)  # Python's last collections would take as long as ten photographs.
     # These warnings are about metadata. A fault that matters gets a row.
     warnings.filterwarnings("ignore", module=r"PIL\.|pydicom\.")
 

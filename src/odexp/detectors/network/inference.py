@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from threading import Lock
 from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from odexp.detectors.network import inputs
 from odexp.detectors.network.inputs import CropMap, CropScore, FieldMap, Flaw
@@ -17,6 +19,7 @@ from odexp.imaging.shapes import Contour, Point
 
 _CUP_MARGIN = 0.25
 """Added to the cup's logits. Without it the cups of held-out photographs come out slightly too small."""
+_LOADING = Lock()  # or each thread would load the model for itself
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,10 @@ def _session(model: bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def _run(model: bytes, planes: np.ndarray, mirrored: Sequence[bool]) -> list[np.ndarray]:
+def run(model: bytes, planes: np.ndarray, mirrored: Sequence[bool]) -> list[np.ndarray]:
     """Return the outputs for each view of the picture. The maps of a mirrored view are mirrored back."""
-    session = _session(model)
+    with _LOADING:
+        session = _session(model)
     planes = planes[: session.get_inputs()[0].shape[1]]  # an outliner from before odexp 0.3 is not told the hue
     views = np.stack([planes[..., ::-1] if flip else planes for flip in mirrored])
     outputs: list[np.ndarray] = session.run(None, {"image": views})
@@ -86,7 +90,7 @@ def survey(finder: bytes, decoded: View, field: Field, centre: Point, width: flo
     """Return the finder's maps of a square, as (rows, columns, FieldMap), averaged with those of its mirror image."""
     frame = Frame.around(centre, width / inputs.FIELD_SIDE, inputs.FIELD_SIDE)
     inside = View(field.inside * np.uint8(255), field.frame).resample(frame, cv2.BORDER_CONSTANT).pixels > 127
-    (maps,) = _run(finder, inputs.field_input(decoded.resample(frame).pixels, inside), (False, True))
+    (maps,) = run(finder, inputs.field_input(decoded.resample(frame).pixels, inside), (False, True))
     maps[1, FieldMap.FOVEA_IS_RIGHT] *= -1
     return View(maps.mean(axis=0).transpose(1, 2, 0), _cells(frame, inputs.FIELD_STRIDE))
 
@@ -99,23 +103,30 @@ def belief_map(maps: View, plane: FieldMap) -> np.ndarray:
     return weights / (weights.sum() + np.exp(-top))
 
 
+def distances_from(cell: ArrayLike, frame: Frame) -> np.ndarray:
+    """Return the distance of each of a frame's cells from an (x, y) place among them."""
+    x, y = np.asarray(cell)
+    return np.sqrt((np.arange(frame.width) - x) ** 2 + (np.arange(frame.height)[:, None] - y) ** 2)
+
+
 def spots(maps: View, plane: FieldMap, count: int) -> list[Spot]:
     """Return the likeliest separate places, best first."""
     belief = belief_map(maps, plane)
-    cells = np.stack(np.meshgrid(*map(np.arange, maps.frame.size)), axis=-1)
+    columns, rows = map(np.arange, maps.frame.size)
     found = []
     for _ in range(count):
-        centre = cells.reshape(-1, 2)[cv2.blur(belief, (3, 3)).argmax()].astype(float)
-        size = np.exp(maps.pixels[int(centre[1]), int(centre[0]), FieldMap.LOG_RADIUS]) * maps.frame.width / 10
+        y, x = divmod(int(cv2.blur(belief, (3, 3)).argmax()), len(columns))
+        size = np.exp(maps.pixels[y, x, FieldMap.LOG_RADIUS]) * maps.frame.width / 10
         reach = max(3.0, 0.7 * size) if plane == FieldMap.DISC else 3.0
         for _ in range(2):  # a soft window, centred again on its own mean, leaves no trace of the cell grid
-            window = _sigmoid(4 * (reach - np.linalg.norm(cells - centre, axis=-1)))
+            window = _sigmoid(4 * (reach - distances_from((x, y), maps.frame)))
             weights = belief * window + 1e-300
-            centre = np.tensordot(weights, cells, 2) / weights.sum()
-        values = np.tensordot(weights, maps.pixels, 2) / weights.sum()
+            total = float(weights.sum())
+            x, y = weights.sum(axis=0) @ columns / total, weights.sum(axis=1) @ rows / total
+        values = weights.ravel() @ maps.pixels.reshape(weights.size, -1) / total
         radius = float(np.exp(values[FieldMap.LOG_RADIUS]) * maps.frame.step * maps.frame.width / 10)
         side = float(_sigmoid(values[FieldMap.FOVEA_IS_RIGHT]))
-        found.append(Spot(maps.frame.point_in_photograph(centre), float(weights.sum()), radius, side))
+        found.append(Spot(maps.frame.point_in_photograph((x, y)), total, radius, side))
         belief = belief * (1 - window)
     return found
 
@@ -133,9 +144,9 @@ def outline(outliners: Sequence[bytes], decoded: View, centre: Point, radius: fl
     crop = decoded.resample(Frame.around(centre, crop_step(radius), inputs.CROP_SIDE), cv2.BORDER_CONSTANT)
     planes = inputs.crop_input(crop.pixels)
     if len(outliners) == 1:
-        maps, *judgement = _run(outliners[0], planes, (False, True))
+        maps, *judgement = run(outliners[0], planes, (False, True))
     else:
-        answers = _run(outliners[0], planes, (is_right_eye,)), _run(outliners[1], planes, (not is_right_eye,))
+        answers = run(outliners[0], planes, (is_right_eye,)), run(outliners[1], planes, (not is_right_eye,))
         maps, *judgement = map(np.concatenate, zip(*answers, strict=True))
     logits, beliefs = maps.mean(axis=0), _sigmoid(maps[:, : len(CropMap)]).mean(axis=0)
     if judgement:

@@ -104,11 +104,10 @@ class Search:
 
     def second_disc(self, first: Sighting) -> Point | None:
         """Return the centre of another disc, in the same field of view or in one beside it."""
-        cells = np.stack(np.meshgrid(*map(np.arange, first.maps.frame.size)), axis=-1)
-        distances = np.linalg.norm(first.maps.frame.to_photograph(cells) - first.centre, axis=-1)
-        rest = first.maps.pixels.copy()
-        rest[distances < max(3 * first.spot.radius, 5 * first.maps.frame.step), FieldMap.DISC] = -np.inf
-        surveys = [View(rest, first.maps.frame)]
+        cells, rest = first.maps.frame, first.maps.pixels.copy()
+        distances = inference.distances_from(cells.from_photograph(first.centre), cells)
+        rest[distances < max(3 * first.spot.radius / cells.step, 5), FieldMap.DISC] = -np.inf
+        surveys = [View(rest, cells)]
         surveys += [self._survey(field, *_square(field.frame)) for field in self._other_fields()]
         for maps in surveys:
             if _disc_belief(maps) > _SURE:
