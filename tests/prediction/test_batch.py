@@ -194,7 +194,7 @@ def test_a_damaged_journal_is_named_with_a_remedy_that_works(damage, photos, run
 
 def test_thumbnails_can_be_left_out_and_added_later(photos, run, out):
     run(photos, thumbnails=False)
-    assert sorted(path.name for path in out.iterdir()) == [".odexp-journal", "masks", "report.html", "results.csv"]
+    assert sorted(path.name for path in out.glob("[!.]*")) == ["masks", "report.html", "results.csv"]
     run(photos)
     assert len(list(out.glob("thumbnails/*.jpg"))) == 4
     assert not (out / "earlier").exists()

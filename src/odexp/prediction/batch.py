@@ -10,7 +10,7 @@ from pathlib import Path
 
 from odexp.core.errors import InputError, OdexpError
 from odexp.core.parallel import thread_pool
-from odexp.datasets.predictions_folder import GALLERY, OUTPUTS, PATIENTS, RESULTS, SAVED
+from odexp.datasets.predictions_folder import GALLERY, OUTPUTS, PATIENTS, RESULTS, SAVED, TRAINING
 from odexp.prediction.cohort import Cohort, patients_table
 from odexp.prediction.corrections import Correction, pixel_digest
 from odexp.prediction.decoding import RememberingPhotograph
@@ -78,6 +78,7 @@ class Batch:
             tell(note)
         for summary in (GALLERY, COCO, PATIENTS):
             keeper.withdraw(summary)
+        keeper.replace(TRAINING, [self.predictor.training.as_file()])
         keeper.replace(RESULTS, table_lines(map(self._row, _listed(journal, plan)), columns))
 
         n_kept = len(self.images) - len(plan.tasks)

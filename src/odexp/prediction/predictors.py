@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from odexp.core.fingerprint import code_fingerprint, fingerprint
+from odexp.datasets.training_record import TrainingRecord
 from odexp.detectors.base import Detector
 from odexp.imaging.photograph import FilePhotograph
 from odexp.prediction.result import Prediction, predict_photograph
@@ -15,6 +16,8 @@ class Predictor(Protocol):
     """Says in the gallery where the outlines come from."""
     needs_photographs: bool
     """False if the outlines exist already, together with their corrections."""
+    training: TrainingRecord
+    """What the model was trained on, so that a score of these predictions can be marked."""
 
     def key(self, image: str) -> str:
         """Return a digest of all that decides an image's row, apart from the photograph itself."""
@@ -31,6 +34,7 @@ class ModelPredictor:
     def __init__(self, model: Detector, description: str) -> None:
         self.model = model
         self.description = description
+        self.training = model.training_record()
         self._key = fingerprint(model, code_fingerprint(Prediction.__module__))
 
     def key(self, image: str) -> str:

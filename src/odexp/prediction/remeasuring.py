@@ -11,6 +11,7 @@ from odexp.datasets.files import folded
 from odexp.datasets.labels.predictions import convention_of, mask_of, read_results, status_of
 from odexp.datasets.labels.tables import PATIENT, Column, TableRow
 from odexp.datasets.predictions_folder import RESULTS
+from odexp.datasets.training_record import TrainingRecord
 from odexp.detectors.detection import Detection
 from odexp.imaging.photograph import FilePhotograph
 from odexp.prediction.cohort import VISIT, Cohort, PhotographFinder
@@ -34,6 +35,7 @@ class FolderPredictor:
         """`corrections` are masks, annotation files or folders of them. `photographs` is where those have moved to."""
         self.folder = folder
         self.description = f"those in the folder {folder.resolve().name}"
+        self.training = TrainingRecord.of_predictions(folder)
         table = read_results(folder / RESULTS, _MORE_COLUMNS)
         if not table.rows:
             raise InputError(f"{table.path}: there are no rows under the headings")
