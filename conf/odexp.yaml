@@ -1,8 +1,8 @@
 defaults:
   - _self_
   - dataset: synthetic
+  - locator: correlation  # before the detector, whose file may choose another
   - detector: structured_forest
-  - locator: correlation
   - classifier: svm
   - dictionary: sparse
   - protocol: default

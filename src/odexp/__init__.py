@@ -25,6 +25,8 @@ _HOMES = {
     "Detection": "odexp.detectors.detection",
     "Detector": "odexp.detectors.base",
     "Segmenter": "odexp.detectors.segmenter",
+    "CropSegmenter": "odexp.detectors.custom.crop_segmenter",
+    "DiscCrops": "odexp.detectors.custom.crops",
     "Sample": "odexp.datasets.sample",
 }
 __all__ = list(_HOMES)

@@ -22,6 +22,7 @@ from odexp.runs.config.composition import Composer, config_groups
 from odexp.runs.config.schema import Spec
 
 CHEAP = {"budget.n_patches": 3000, "budget.n_trees": 2, "budget.pool_size": 600, "budget.network_steps": 3}
+MODULE = {"detector.module._target_": "tests.detectors.custom.networks.Tiny"}
 CHOICES = [(group, name) for group in ("detector", "locator") for name in config_groups()[group]]
 
 
@@ -33,7 +34,7 @@ def samples():
 @pytest.fixture(scope="module", params=CHOICES, ids="=".join)
 def fitted(request, samples):
     group, name = request.param
-    node = Composer().resolve({group: name} | CHEAP, [group])[group]
+    node = Composer().resolve({group: name} | CHEAP | (MODULE if name == "torch" else {}), [group])[group]
     try:
         detector = Spec.of(node, group).build()
     except NotInstalled as reason:

@@ -138,12 +138,24 @@ def _checking_parameters(fit: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(fit)
     def checked_fit(self: Estimator, *args: Any, **kwargs: Any) -> Any:
         self.check_parameters()
+        for name in vars(self).keys() - lasting_attributes(self).keys():  # These were made from an earlier fit.
+            del vars(self)[name]
         result = self._run_fit(fit, *args, **kwargs)
         mark_fitted(self)
         return result
 
     checked_fit.checks_parameters = True  # type: ignore[attr-defined]
     return checked_fit
+
+
+def lasting_attributes(value: object) -> dict[str, Any]:
+    """Return an object's attributes, less the values of its cached properties, which it can make again."""
+    cls = type(value)
+    return {
+        name: item
+        for name, item in vars(value).items()
+        if not isinstance(getattr(cls, name, None), functools.cached_property)
+    }
 
 
 def mark_fitted(estimator: Estimator) -> None:

@@ -14,7 +14,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from odexp.core.estimator import Estimator
+from odexp.core import tensors
+from odexp.core.estimator import Estimator, lasting_attributes
 from odexp.core.source import code_fingerprint
 
 __all__ = ["CLOCK_TICK", "code_fingerprint", "file_stamp", "fingerprint", "named_files", "stream_digest"]
@@ -64,9 +65,11 @@ def _feed(value: Any, digest: Any) -> None:
     elif isinstance(value, Estimator):
         modules = {cls.__module__ for cls in type(value).__mro__ if issubclass(cls, Estimator)}
         code = sorted(map(code_fingerprint, modules))
-        _feed((type(value).__qualname__, code, vars(value), named_files(value)), digest)
+        _feed((type(value).__qualname__, code, lasting_attributes(value), named_files(value)), digest)
     elif dataclasses.is_dataclass(value):
         _feed((type(value).__qualname__, code_fingerprint(type(value).__module__), vars(value)), digest)
+    elif tensors.is_tensor(value):
+        _feed(tensors.as_plain(value), digest)
     elif type(value).__module__.startswith("sklearn."):
         import joblib
 

@@ -13,11 +13,11 @@ from typing import IO, Any, Literal
 
 import numpy as np
 
-from odexp.core import kinds
+from odexp.core import kinds, tensors
 from odexp.core.errors import InputError
-from odexp.core.estimator import Estimator, mark_fitted
+from odexp.core.estimator import Estimator, lasting_attributes, mark_fitted
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _INDEX = "content.json"
 _SIGNS_OF_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, AttributeError, RuntimeError)
 
@@ -48,8 +48,8 @@ def save(value: Any, file: Path | IO[bytes], *, compress: bool = False) -> None:
     Parameters
     ----------
     value : object
-        Any nesting of scalars, paths, enums, lists, tuples, dicts, bytes, arrays, dataclasses and estimators, which
-        may be odexp's or scikit-learn's. Anything else raises a TypeError that names it.
+        Any nesting of scalars, paths, enums, lists, tuples, dicts, bytes, arrays, PyTorch's tensors, dataclasses and
+        estimators, which may be odexp's or scikit-learn's. Anything else raises a TypeError that names it.
     file : Path or binary file
         Where to write.
     compress : bool
@@ -128,16 +128,18 @@ def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
         return {"dict": [[_encode(key, archive), _encode(item, archive)] for key, item in value.items()]}
     if isinstance(value, Estimator) or dataclasses.is_dataclass(value):
         return _encode_object(value, archive)
+    if tensors.is_tensor(value):
+        return {"tensor": _encode(tensors.as_plain(value), archive)}
     member = str(len(archive.filelist))
+    if isinstance(value, bytes):  # These are mostly weights, which hardly shrink and would be slower to load.
+        archive.writestr(zipfile.ZipInfo(member), value)
+        return {"bytes": member}
     with archive.open(member, "w", force_zip64=True) as stream:
         if isinstance(value, np.ndarray) and value.dtype.kind not in "OV":
             # This is not .npy, whose header is read with `ast`: on Python 3.11 that fails at random among threads.
             order: Literal["C", "F"] = "F" if np.isfortran(value) else "C"
             stream.write(value.tobytes(order))
             return {"array": member, "dtype": value.dtype.str, "shape": value.shape, "order": order}
-        if isinstance(value, bytes):
-            stream.write(value)
-            return {"bytes": member}
         if type(value).__module__.startswith("sklearn."):
             import skops.io
 
@@ -145,19 +147,20 @@ def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
             _trusted_parts(stored)  # Refuse now what could not be loaded later.
             stream.write(stored)
             return {"sklearn": member}
-    raise TypeError(f"a {type(value).__qualname__} can't be stored; keep what a model learns in plain arrays or bytes")
+    remedy = "its state_dict() instead" if hasattr(value, "state_dict") else "what a model learns in arrays or bytes"
+    raise TypeError(f"a {type(value).__qualname__} can't be stored; keep {remedy}")
 
 
 def _encode_object(value: Any, archive: zipfile.ZipFile) -> dict[str, Any]:
     cls: type = type(value)
-    names = kinds.field_names(cls)
+    names, attributes = kinds.field_names(cls), lasting_attributes(value)
     for name in names:
         if not hasattr(value, name):
             raise TypeError(f"a {cls.__qualname__} can't be stored: its constructor must keep {name} as self.{name}")
     return {
         "kind": kinds.kind_of(cls),
         "fields": {name: _encode(getattr(value, name), archive) for name in names},
-        "attributes": {name: _encode(item, archive) for name, item in vars(value).items() if name not in names},
+        "attributes": {name: _encode(item, archive) for name, item in attributes.items() if name not in names},
         "upgrades": list(kinds.upgrades_of(cls)),
     }
 
@@ -182,6 +185,8 @@ def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
             return kinds.class_of(kind).__members__[name]
         case {"bytes": member}:
             return archive.read(member)
+        case {"tensor": plain}:
+            return tensors.from_plain(*_decode(plain, archive))
         case {"sklearn": member}:
             import skops.io
 

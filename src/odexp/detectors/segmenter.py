@@ -56,6 +56,10 @@ class Segmenter(Detector):
         """Outline the disc around an (x, y) point. The point and the answer are in the photograph's own pixels."""
         raise NotImplementedError
 
+    def outline_located(self, photograph: Photograph, point: Point, located: Detection) -> Detection:
+        """Call `outline`. A subclass replaces this if it has a use for the rest of the locator's answer."""
+        return self.outline(photograph, point)
+
     @property
     def reads_labels(self) -> bool:
         return self.locator.reads_labels
@@ -73,7 +77,7 @@ class Segmenter(Detector):
         found = self.locator_.detect(sample)
         if found.centre is None:
             return found
-        outlined = self.outline(sample.photograph, found.centre)
+        outlined = self.outline_located(sample.photograph, found.centre, found)
         return replace(
             outlined,
             located=found.centre,

@@ -15,9 +15,12 @@ from odexp.detectors.network.crop_examples import CropExamples, Lessons
 from odexp.detectors.network.damage import clarity
 from odexp.detectors.network.detector import Network
 from odexp.detectors.network.field_examples import FieldExamples
+from odexp.detectors.network.grading import ratio_of
+from odexp.detectors.network.shipped import shipped_model
+from odexp.detectors.network.teaching import completed
 from odexp.evaluation.scoring import detect_and_score
 from odexp.imaging.photograph import ArrayPhotograph
-from odexp.imaging.shapes import circle
+from odexp.imaging.shapes import circle, equivalent_radius
 
 
 def drawn_disc():
@@ -129,3 +132,37 @@ def test_starting_from_something_else_is_refused_by_name(tmp_path):
     storage.save(Network(), tmp_path / "unfitted.odexp")
     with pytest.raises(SettingError, match=r"unfitted\.odexp is not a trained network"):
         Network(start_from=str(tmp_path / "unfitted.odexp")).fit([drawn_disc()])
+
+
+def test_a_wide_schools_discs_are_narrowed_only_in_pictures_of_other_cameras():
+    sample, areas = replace(drawn_disc(), source="wide"), []
+    for widths in ({}, {"wide": 1.25}):
+        examples, rng = CropExamples(Lessons([sample], disc_widths=widths)), np.random.default_rng(0)
+        drawn = [examples.draw(rng) for _ in range(40)]
+        areas.append([np.sum(example["distances"][0] < 0) for example in drawn if example["known"][0]])
+    widths = np.sqrt(np.divide(*areas))
+    assert 0.1 < np.mean(widths == 1) < 0.5 and widths[widths != 1] == pytest.approx(1.25, abs=0.04)
+
+
+def test_teachers_add_what_is_missing_and_resize_another_schools_cups():
+    teacher, photograph = shipped_model(), ArrayPhotograph(skimage.data.retina())
+    (found,) = teacher.predict([photograph])
+    centre, radius = found.centre, equivalent_radius(found.disc)
+    disc = circle(centre, radius)
+    given = [
+        (Labels(centre, radius), ""),
+        (Labels.from_outline(disc), ""),
+        (Labels.from_outline(disc, circle(centre, 0.2 * radius)), ""),
+        (Labels.from_outline(circle((700, 700), radius)), ""),
+        (Labels.from_outline(disc, circle(centre, 0.7 * radius)), "large"),
+        (Labels.from_outline(disc, circle(centre, 0.9 * radius)), "large"),
+    ]
+    lessons = Lessons([Sample(photograph, labels, source=source) for labels, source in given], other_schools=["large"])
+    taught = completed(lessons, teacher.finder_, teacher.outliners_)
+    only_centre, only_disc, whole, elsewhere, *resized = (sample.truth for sample in taught.samples)
+    assert (taught.teachers_cups, taught.other_schools) == ([0, 1], ())
+    assert np.array_equal(only_centre.disc, found.disc) and np.array_equal(only_centre.cup, found.cup)
+    assert np.array_equal(only_disc.disc, disc) and np.array_equal(only_disc.cup, found.cup)
+    assert whole is given[2][0] and elsewhere.cup is None
+    ratio = ratio_of(found.cup, found.disc)
+    assert [ratio_of(one.cup, one.disc) for one in resized] == pytest.approx([ratio - 0.1, ratio + 0.1], abs=0.02)

@@ -8,17 +8,17 @@ import numpy as np
 from numpy.random import Generator
 
 from odexp.core.parallel import thread_map
-from odexp.datasets.sample import Labels, Sample
+from odexp.datasets.sample import Sample
 from odexp.detectors.network import inputs
 from odexp.detectors.network.augmentation import add_lesions, generated_picture, keeps_its_camera, restyle
 from odexp.detectors.network.damage import clarity, spoil
 from odexp.detectors.network.editing import edit
-from odexp.detectors.network.scenes import Pose, Scene, chances_by_source
+from odexp.detectors.network.scenes import SURROUND_RADII, Pose, Scene, chances_by_source, surround_of
 from odexp.imaging import shapes
 from odexp.imaging.frames import Frame
 
-_SURROUND_SIDE, _SURROUND_RADII = 272, 6.0
-_RADIUS = _SURROUND_SIDE / _SURROUND_RADII
+_SURROUND_SIDE = 272
+_RADIUS = _SURROUND_SIDE / SURROUND_RADII
 _MIDDLE = np.full(2, (_SURROUND_SIDE - 1) / 2)
 _CUP_WARP = 0.4
 """The share of the examples with a cup in which it is shrunk or grown."""
@@ -43,7 +43,7 @@ class CropExamples:
 
     def __init__(self, lessons: Lessons) -> None:
         samples = lessons.samples
-        outlined = np.flatnonzero([sample.truth.disc is not None for sample in samples])
+        outlined = [index for index, sample in enumerate(samples) if sample.truth.disc is not None]
         self.outlined = [samples[index] for index in outlined]
         has_cup = np.array([sample.truth.cup is not None for sample in self.outlined])
         self.has_experts_cup = has_cup & ~np.isin(outlined, lessons.teachers_cups)
@@ -67,10 +67,7 @@ class CropExamples:
         index = rng.choice(len(self.outlined), p=self.chances)
         sample, (pixels, source_distances) = self.outlined[index], self.surrounds[index]
         has_cup = sample.truth.cup is not None
-        error = 2.2 if rng.random() < 0.25 else 1  # of the finder; a second pass is far better placed
-        width = inputs.CROP_RADII * _RADIUS * np.exp(rng.normal(0, 0.1 * error))
-        middle = _MIDDLE + rng.normal(0, 0.07 * error * _RADIUS, 2)
-        pose = Pose.draw(rng, middle, width, side, np.pi if rng.random() < 0.15 else 0.3)
+        pose = Pose.as_located(rng, _SURROUND_SIDE, side)
         squeeze = rng.uniform(-0.8, 0.8) if has_cup and rng.random() < _CUP_WARP else 0.0
         original = _warp(pixels, pose, squeeze, 1)
         label_pose = pose if is_own_camera else pose.widened(self.disc_widths.get(sample.source, 1), _MIDDLE)
@@ -152,10 +149,9 @@ def _cut_edges(rgb: np.ndarray, rng: Generator) -> None:
 
 def _surround(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """Return the disc's surroundings, and each pixel's distance to the disc's and the cup's edge, negative inside."""
-    truth: Labels = sample.truth
-    frame = Frame.around(truth.centre, _SURROUND_RADII * truth.radius / _SURROUND_SIDE, _SURROUND_SIDE)
-    pixels = sample.photograph.decode(frame.step * 1.3).resample(frame, cv2.BORDER_REFLECT).pixels
-    return pixels, np.dstack([_signed_distance(contour, frame) for contour in (truth.disc, truth.cup)])
+    surround, truth = surround_of(sample, _SURROUND_SIDE), sample.truth
+    distances = [_signed_distance(contour, surround.frame) for contour in (truth.disc, truth.cup)]
+    return surround.pixels, np.dstack(distances)
 
 
 def _signed_distance(contour: shapes.Contour | None, frame: Frame) -> np.ndarray:

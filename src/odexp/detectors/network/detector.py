@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
@@ -10,7 +9,7 @@ import numpy as np
 from annotated_types import Ge, Le, Len, Lt
 
 from odexp.core import storage
-from odexp.core.errors import NotInstalled, SettingError
+from odexp.core.errors import SettingError
 from odexp.core.estimator import Count, Positive, Seed, Upgrades
 from odexp.datasets.sample import Sample
 from odexp.detectors.base import Detector, ModelSource
@@ -18,13 +17,14 @@ from odexp.detectors.detection import Detection
 from odexp.detectors.network import grading, inference
 from odexp.detectors.network.inference import Spot
 from odexp.detectors.network.inputs import CROP_PLANES, FieldMap
+from odexp.detectors.network.requirements import require_training_libraries
 from odexp.detectors.network.search import Search, Sighting
 from odexp.detectors.network.shipped import shipped_model
 from odexp.imaging import shapes
 
 if TYPE_CHECKING:
     from odexp.detectors.network.crop_examples import Lessons
-    from odexp.detectors.network.loop import Recipe
+    from odexp.detectors.network.training import Regimen
 
 Widths = Annotated[Sequence[Annotated[int, Ge(4)]], Len(3, 5)]
 Probability = Annotated[float, Ge(0), Le(1)]
@@ -125,12 +125,9 @@ class Network(Detector):
     fitted_attributes = ("finds_", "finder_", "outliners_", "architecture_", "error_scale_")
 
     def check(self) -> None:
-        needed = ["torch", "onnx"]
+        require_training_libraries()
         if self.encoder and not self.start_from:
-            needed += ["huggingface_hub", "safetensors"]
-        if missing := [name for name in needed if not find_spec(name)]:
-            names = ", ".join(missing).replace("torch", "PyTorch")
-            raise NotInstalled(f'Training the network needs {names}. In a clone of odexp: pip install ".[train]"')
+            require_training_libraries("huggingface_hub", "safetensors")
 
     @property
     def finds(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -153,7 +150,7 @@ class Network(Detector):
             finder = start.finder_
         else:
             finder, curves["finder_loss"] = train_finder(
-                samples, self._recipe(self.finder_steps), built["finder_widths"], start.finder_ if start else None
+                samples, self._regimen(self.finder_steps), built["finder_widths"], start.finder_ if start else None
             )
         outliners, scale = (start.outliners_, start.error_scale_) if start else ([], None)
         if "disc" in finds and "disc" in labelled:
@@ -163,11 +160,11 @@ class Network(Detector):
             if self.encoder and not start:
                 lessons = self._with_teachers_labels(lessons, finder, self.encoder, curves)
                 built["other_schools"] = lessons.other_schools
-            design = built["outliner_widths"], built["outliner_inputs"], self.boundary_weight
+            design = built["outliner_widths"], built["outliner_inputs"]
             # A model of odexp 0.2 may hold a ResNet's outliner before its small one. Only the small one goes on.
             earlier = outliners[-1] if outliners else None
             outliner, curves["outliner_loss"] = train_outliner(
-                lessons, self._recipe(self.outliner_steps), *design, earlier
+                lessons, self._regimen(self.outliner_steps), *design, earlier
             )
             outliners = [outliner]
             if held_out and (measured := error_scale(held_out, finder, outliners)):
@@ -188,19 +185,12 @@ class Network(Detector):
         search, found = self._look(sample)
         if found.presence < self.min_presence:
             return Detection(field_width=search.field_width)
-        outline = found.outline
-        fovea = found.fovea if "fovea" in self.finds_ else None
-        detection = Detection(
-            centre=found.centre,
-            disc=outline.disc if outline else None,
-            cup=outline.cup if outline and "cup" in self.finds_ else None,
-            fovea=fovea,
-            eye=_eye(found.centre, fovea, found.spot) if "fovea" in self.finds_ else None,
-            confidence=found.presence * (outline.expected_dice if outline else 1),
-            window=outline.crop.frame if outline else None,
-            field_width=search.field_width,
-        )
-        return self._graded(detection, search, found)
+        return self._graded(self._answer(search, found), search, found)
+
+    def locate(self, sample: Sample) -> Detection:
+        """Return the likeliest place for a disc, however unlikely, with a circle of the size that the finder sees."""
+        search, found = self._look(sample)
+        return replace(self._answer(search, found), disc=shapes.circle(found.centre, found.spot.radius))
 
     def stages(self, sample: Sample) -> dict[str, np.ndarray]:
         _, found = self._look(sample)
@@ -218,6 +208,20 @@ class Network(Detector):
             if in_tile and in_tile.presence > found.presence:
                 found = in_tile
         return search, found
+
+    def _answer(self, search: Search, found: Sighting) -> Detection:
+        outline = found.outline
+        fovea = found.fovea if "fovea" in self.finds_ else None
+        return Detection(
+            centre=found.centre,
+            disc=outline.disc if outline else None,
+            cup=outline.cup if outline and "cup" in self.finds_ else None,
+            fovea=fovea,
+            eye=_eye(found.centre, fovea, found.spot) if "fovea" in self.finds_ else None,
+            confidence=found.presence * (outline.expected_dice if outline else 1),
+            window=outline.crop.frame if outline else None,
+            field_width=search.field_width,
+        )
 
     def _graded(self, detection: Detection, search: Search, found: Sighting) -> Detection:
         """Add the interval and the calibrated confidence, and the cause if the disc can't be measured."""
@@ -249,11 +253,12 @@ class Network(Detector):
         names = "finder_widths", "outliner_widths", "other_schools"
         return {name: getattr(self, name) for name in names} | {"outliner_inputs": CROP_PLANES}
 
-    def _recipe(self, steps: int) -> "Recipe":
+    def _regimen(self, steps: int) -> "Regimen":
         from odexp.detectors.network.loop import Recipe
+        from odexp.detectors.network.training import Regimen
 
-        optimiser = self.batch_size, self.learning_rate, self.weight_decay
-        return Recipe(steps, *optimiser, self.bfloat16, self.device, self.threads, self.random_state)
+        recipe = Recipe(steps, self.batch_size, self.bfloat16, self.device, self.threads, self.random_state)
+        return Regimen(recipe, self.learning_rate, self.weight_decay, self.boundary_weight)
 
     def _with_teachers_labels(
         self, lessons: "Lessons", finder: bytes, encoder: str, curves: dict[str, float | list[float]]
@@ -262,10 +267,9 @@ class Network(Detector):
         from odexp.detectors.network.teaching import completed
         from odexp.detectors.network.training import train_outliner, train_resnet_outliner
 
-        recipe = self._recipe(self.teacher_steps)
-        large, curves["resnet_teacher_loss"] = train_resnet_outliner(lessons, recipe, encoder, self.boundary_weight)
-        design = self.outliner_widths, CROP_PLANES, self.boundary_weight
-        small, curves["small_teacher_loss"] = train_outliner(lessons, recipe, *design, None)
+        regimen = self._regimen(self.teacher_steps)
+        large, curves["resnet_teacher_loss"] = train_resnet_outliner(lessons, regimen, encoder)
+        small, curves["small_teacher_loss"] = train_outliner(lessons, regimen, self.outliner_widths, CROP_PLANES, None)
         return completed(lessons, finder, [large, small])
 
     def _starting_model(self) -> "Network | None":

@@ -10,9 +10,13 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from odexp.datasets.sample import Sample
+from odexp.detectors.network.inputs import CROP_RADII
 from odexp.imaging.field import working_field
+from odexp.imaging.frames import Frame, View
 
 SCENE_WIDTH = 448
+SURROUND_RADII = 6.0
+"""The width of the square that crops are cut from, in disc radii."""
 
 
 @dataclass(frozen=True)
@@ -28,14 +32,34 @@ class Pose:
         rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         stretch = np.exp(rng.normal(0, 0.04) * np.array([1, -1])) * rng.choice([-1, 1], 2)
         linear = rotation * stretch * width / side
+        return cls._of(linear, centre, side)
+
+    @classmethod
+    def centred(cls, surround_side: int, side: int) -> "Pose":
+        """Return the pose of the ideal crop on a disc's surround."""
+        step = CROP_RADII / SURROUND_RADII * surround_side / side
+        return cls._of(step * np.eye(2), np.full(2, (surround_side - 1) / 2), side)
+
+    @classmethod
+    def as_located(cls, rng: Generator, surround_side: int, side: int) -> "Pose":
+        """Draw the pose of a crop on a disc's surround, which is as far off as a finder's may be."""
+        radius = surround_side / SURROUND_RADII
+        error = 2.2 if rng.random() < 0.25 else 1  # a second pass is far better placed than the first
+        width = CROP_RADII * radius * np.exp(rng.normal(0, 0.1 * error))
+        middle = (surround_side - 1) / 2 + rng.normal(0, 0.07 * error * radius, 2)
+        return cls.draw(rng, middle, width, side, np.pi if rng.random() < 0.15 else 0.3)
+
+    @classmethod
+    def _of(cls, linear: np.ndarray, centre: np.ndarray, side: int) -> "Pose":
         return cls(np.column_stack([linear, centre - linear @ np.full(2, (side - 1) / 2)]), side)
 
     @property
     def step(self) -> float:
         return float(np.sqrt(abs(np.linalg.det(self.matrix[:, :2]))))
 
-    def place(self, point: np.ndarray) -> np.ndarray:
-        return np.linalg.solve(self.matrix[:, :2], point - self.matrix[:, 2])
+    def place(self, points: np.ndarray) -> np.ndarray:
+        """Return where a point of the source, or each of several, lies in the example."""
+        return np.linalg.solve(self.matrix[:, :2], (points - self.matrix[:, 2]).T).T
 
     def widened(self, factor: float, about: np.ndarray) -> "Pose":
         """Return the pose that shows the source smaller by this factor, with the point `about` in the same place."""
@@ -49,6 +73,12 @@ class Pose:
             source = cv2.blur(source, (3, 3))
         size = (self.side // stride,) * 2
         return cv2.warpAffine(source, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=border)
+
+
+def surround_of(sample: Sample, side: int) -> View:
+    """Return the square around a labelled disc that its crops are cut from."""
+    frame = Frame.around(sample.truth.centre, SURROUND_RADII * sample.truth.radius / side, side)
+    return sample.photograph.decode(frame.step * 1.3).resample(frame, cv2.BORDER_REFLECT)
 
 
 def chances_by_source(samples: Sequence[Sample], weights: ArrayLike) -> np.ndarray:

@@ -8,11 +8,12 @@ from typing import Annotated, Any
 from annotated_types import Ge
 from pydantic import Field
 
+from odexp.core.blueprints import is_node
 from odexp.core.errors import SettingError
 from odexp.core.estimator import Seed
 from odexp.detectors.base import Detector
 from odexp.runs.config.composition import Composer, Settings
-from odexp.runs.config.schema import Spec, checked_arguments, is_node, parameter_names
+from odexp.runs.config.schema import Spec, checked_arguments, parameter_names, takes_blueprint
 
 CELL_OPTIONS = ("seed", "data_root", "save_predictions", "refit", "timed_photographs", "imports")
 _GROUPS_OF_EVERY_CELL = ("budget", "dataset", "detector", "protocol")
@@ -93,6 +94,10 @@ def applicable(composer: Composer, settings: Settings, extras: Settings) -> dict
     def is_taken(key: str) -> bool:
         parent, _, name = key.rpartition(".")
         if not parent or key.startswith("search.") or composer.choices_for(key) is not None:
+            return True
+        group, _, below = parent.partition(".")
+        _, owner = composer.keys_below({**extras, **settings}, group)
+        if owner and takes_blueprint(owner, below.partition(".")[0]):
             return True
         keys, target = composer.keys_below({**extras, **settings}, parent)
         return name in (parameter_names(target) if target else keys)

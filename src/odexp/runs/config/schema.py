@@ -7,15 +7,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
+from odexp.core.blueprints import Blueprint, import_target, is_node, targets_in
 from odexp.core.errors import SettingError
 from odexp.core.estimator import Estimator
-from odexp.core.storage import make_working_folder_importable
 from odexp.datasets.sample import Dataset
 from odexp.detectors.base import ModelSource
 from odexp.runs.config.composition import unknown
@@ -40,7 +39,7 @@ class Spec:
         """Check a node. `where` is its key in the config, for messages."""
         if not is_node(node):
             raise SettingError(f"{where} must name a class or function as _target_")
-        return cls(node["_target_"], checked_arguments(_import(node["_target_"]), node, where))
+        return cls(node["_target_"], checked_arguments(import_target(node["_target_"]), node, where))
 
     @cached_property
     def node(self) -> Node:
@@ -56,7 +55,7 @@ class Spec:
         loaded = {} if loaded is None else loaded
         if self.text in loaded:
             return loaded[self.text]
-        built = _import(self.target)(**self._map_parts(lambda part: part.build(loaded)))
+        built = import_target(self.target)(**self._map_parts(lambda part: part.build(loaded)))
         if isinstance(built, Estimator):
             built.check()
         if isinstance(built, Dataset):
@@ -72,13 +71,16 @@ class Spec:
             yield from part.walk()
 
     @property
-    def module(self) -> str:
-        return _import(self.target).__module__
+    def modules(self) -> set[str]:
+        """The modules that define its target and those of its blueprints. PyTorch's own are too many to read."""
+        blueprints = [value for name, value in self.arguments.items() if takes_blueprint(self.target, name)]
+        modules = {import_target(target).__module__ for target in (self.target, *targets_in(blueprints))}
+        return {module for module in modules if module.partition(".")[0] != "torch"}
 
     def with_model_files(self, file_of: Callable[[str], str]) -> "Spec":
         """Return a copy in which each argument that names a trained model has been passed through `file_of`."""
         arguments = self._map_parts(lambda part: part.with_model_files(file_of))
-        for name, annotation in _annotations(_import(self.target)).items():
+        for name, annotation in _annotations(import_target(self.target)).items():
             if ModelSource in (annotation, *typing.get_args(annotation)) and arguments.get(name):
                 arguments[name] = file_of(arguments[name])
         return Spec(self.target, arguments)
@@ -114,11 +116,12 @@ def checked_arguments(target: Callable[..., Any], node: Mapping[str, Any], where
 
 
 def parameter_names(target: str) -> Collection[str]:
-    return _parameters(_import(target)).keys()
+    return _parameters(import_target(target)).keys()
 
 
-def is_node(value: Any) -> bool:
-    return isinstance(value, dict) and "_target_" in value
+def takes_blueprint(target: str, name: str) -> bool:
+    """Say whether this parameter stays a plain dict, whose keys only its own `_target_` can judge."""
+    return _annotations(import_target(target)).get(name) == Blueprint
 
 
 def flatten(node: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -130,11 +133,15 @@ def flatten(node: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _check(value: Any, target: Callable[..., Any], name: str, key: str) -> Any:
+    annotation = _annotations(target).get(name, Any)
+    if annotation == Blueprint:
+        if not is_node(value):
+            raise SettingError(f"{key} must name a class or function, as in {key}._target_=my_file.MyClass")
+        return value
     if is_node(value):
         return Spec.of(value, key)
     if isinstance(value, dict) and value and all(map(is_node, value.values())):
         return {member: Spec.of(node, f"{key}.{member}") for member, node in value.items()}
-    annotation = _annotations(target).get(name, Any)
     if isinstance(annotation, type) and issubclass(annotation, Estimator | Dataset):
         raise SettingError(f"{key}={value}: choose this from its config group, as in {name}={value}")
     try:
@@ -161,14 +168,3 @@ def _annotations(target: Callable[..., Any]) -> dict[str, Any]:
 def _adapter(target: Callable[..., Any], name: str) -> TypeAdapter[Any]:
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False, coerce_numbers_to_str=True, extra="forbid")
     return TypeAdapter(_annotations(target).get(name, Any), config=config)
-
-
-def _import(target: str) -> Callable[..., Any]:
-    make_working_folder_importable()
-    # With a colon, resolve_name doesn't first search the disk for a module named after the class.
-    for name in (":".join(target.rsplit(".", 1)), target):
-        try:
-            return resolve_name(name)
-        except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-            cause = error
-    raise SettingError(f"_target_: {target} can't be imported: {cause}") from cause

@@ -72,7 +72,7 @@ class Cell:
 
     @property
     def is_pretrained(self) -> bool:
-        return self.config.detector.module == "odexp.detectors.pretrained"
+        return self.config.detector.modules == {"odexp.detectors.pretrained"}
 
     @property
     def headline_metric(self) -> str:
@@ -94,7 +94,8 @@ class CellBuilder:
         partition = self.partition(config)
         for module in config.imports:
             import_user_module(module)
-        modules = frozenset({scoring.__name__, *config.imports, *(spec.module for spec in config.detector.walk())})
+        of_method = {module for spec in config.detector.walk() for module in spec.modules}
+        modules = frozenset({scoring.__name__, *config.imports, *of_method})
         if modules not in self._code_versions:
             self._code_versions[modules] = fingerprint([code_fingerprint(module) for module in sorted(modules)])
         code_version = self._code_versions[modules]
