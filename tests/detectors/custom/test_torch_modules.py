@@ -183,6 +183,7 @@ def test_a_sweep_passes_any_argument_to_the_module_and_notices_its_code(torch, f
     words = "detector=torch", "detector.module._target_=made.make", "detector.module.bias=true,false", *SMALL
     cells = planned(*words).cells
     assert [cell.config.detector.build().module["bias"] for cell in cells] == [True, False]
+    assert cells[0].departures == {"detector.module._target_": "made.make", "detector.module.bias": "True"}
     assert {cell.config.choices["locator"] for cell in cells} == {"pretrained"}
     assert planned(*words, "locator=oracle").cells[0].config.choices["locator"] == "oracle"
     folder.write("made.py", source.replace("3, 2, 1", "3, 1, 1"))

@@ -100,11 +100,14 @@ class Composer:
         """Return the options of the config group that a key chooses from, or None if it sets a plain value."""
         return self.groups.get(_ALIASES.get(key, key).partition("@")[0])
 
-    def resolve(self, settings: Settings, keys: Iterable[str]) -> dict[str, Any]:
-        """Return some top-level keys as plain data, with interpolations filled in. `choices` names each group's."""
+    def resolve(self, settings: Settings, keys: Iterable[str], *, complete: bool = True) -> dict[str, Any]:
+        """Return some top-level keys as plain data, with interpolations filled in. `choices` names each group's.
+
+        A value that is left to the command line is an error if `complete` is true, and otherwise stays "???".
+        """
         with self._applied(settings) as config:
             try:
-                return {key: _plain(config[key], resolve=True, throw_on_missing=True) for key in keys}
+                return {key: _plain(config[key], resolve=True, throw_on_missing=complete) for key in keys}
             except MissingMandatoryValue as error:
                 raise SettingError(f"{error.full_key} has no default; give {error.full_key}=...") from error
             except OmegaConfBaseException as error:

@@ -81,8 +81,8 @@ class Planner:
         composer = self._shipped if is_shipped else self._own
         settings = {group: choice for group, choice in choices if choice in composer.groups[group]}
         try:
-            node = composer.resolve({"budget": "paper", "seed": seed} | settings, ["detector"])["detector"]
-            return flatten(Spec.of(node, "detector").node, "detector.")
+            node = composer.resolve({"budget": "paper", "seed": seed} | settings, ["detector"], complete=False)
+            return flatten(Spec.of(node["detector"], "detector").node, "detector.")
         except SettingError:  # The user's file leaves a value to the command line, so it has no complete defaults.
             return flatten(composer.unresolved(settings)["detector"], "detector.")
 
