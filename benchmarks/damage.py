@@ -50,6 +50,11 @@ def lettered(rgb: np.ndarray, x: int, y: int, radius: int) -> np.ndarray:
     return cv2.putText(rgb.copy(), "OD 45", (x - radius, y), 0, radius / 40, (255, 255, 255), radius // 12)
 
 
+def retouched(rgb: np.ndarray, x: int, y: int, radius: int) -> np.ndarray:
+    patch = distances(rgb, x, y - radius / 2) < 0.6 * radius
+    return cv2.inpaint(rgb, patch.astype(np.uint8), 3, cv2.INPAINT_TELEA)
+
+
 DAMAGES: dict[str, Damage] = {
     "none": lambda rgb, x, y, r: rgb,
     "a quarter outside the frame": lambda rgb, x, y, r: rgb[y - 2 * r // 5 :],
@@ -71,10 +76,14 @@ DAMAGES: dict[str, Damage] = {
     "two eyes": lambda rgb, x, y, r: np.hstack([rgb, rgb[:, ::-1]]),
     "median filter *": lambda rgb, x, y, r: cv2.medianBlur(rgb, r // 4 * 2 + 1),
     "salt and pepper *": lambda rgb, x, y, r: rgb + 255 * np.trunc(noise(rgb)[..., :1] / 1.7),
-    "red channel only *": lambda rgb, x, y, r: rgb[..., [0, 0, 0]],
-    "negative *": lambda rgb, x, y, r: 255 - rgb,
-    "torn *": torn,
-    "lettering *": lettered,
+    "red channel only": lambda rgb, x, y, r: rgb[..., [0, 0, 0]],
+    "negative": lambda rgb, x, y, r: 255 - rgb,
+    "torn": torn,
+    "lettering": lettered,
+    "dithered *": lambda rgb, x, y, r: 255 * (rgb > 128 + 60 * noise(rgb)[..., :1]),
+    "rings *": lambda rgb, x, y, r: rgb * (1 + 0.3 * np.sin(distances(rgb, x + r, y) * 20 / r)),
+    "retouched *": retouched,
+    "squashed *": lambda rgb, x, y, r: cv2.resize(rgb, None, fx=1, fy=0.6, interpolation=cv2.INTER_AREA),
 }
 
 
