@@ -18,18 +18,21 @@ def scored(tmp_path_factory):
     folder = Folder(tmp_path_factory.mktemp("pretrained") / "work")
     folder.run("detector=toy", "engine=serial", *SMALL)
     (trained,) = folder.cells()
-    output = folder.run("detector=pretrained", f"detector.model={trained.info.run_id}", "save_predictions=true", *SMALL)
+    output = folder.run(
+        "detector=pretrained", f"detector.model={trained.info.run_id[:8]}", "save_predictions=true", *SMALL
+    )
     return folder, trained, folder.cells()[0], output
 
 
 def test_it_is_not_trained_again_and_the_photographs_that_it_saw_are_marked(scored):
-    folder, trained, run, _ = scored
+    folder, trained, run, output = scored
     before, rows = (pd.read_csv(folder.artifact(r, "per_image.csv"), index_col="photograph") for r in (trained, run))
     assert len(folder.fits) == 2 and "seen" not in trained.data.tags and not before["seen"].any()
     assert set(rows.query("seen == 1").index) == set(folder.fits[0][1:])
     held_out = before.query("fold == 0")["dice"]
     assert rows["dice"][held_out.index].tolist() == held_out.tolist()
     assert run.data.metrics["n_seen"] == 3 and run.data.tags["seen"].startswith("3 of 6 photographs")
+    assert run.data.tags["seen"] in output
 
 
 def test_its_predictions_are_marked_when_they_are_evaluated(scored):

@@ -1,7 +1,6 @@
-"""Load a model, from a run's id or from a file. Every command and function that takes a model comes here."""
+"""Load a model, from a run or from a file. Every command and function that takes a model comes here."""
 
 import io
-import re
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +19,7 @@ def load_model(source: str | PathLike[str]) -> Detector:
     Parameters
     ----------
     source : str or path
-        The id of a run in the working folder's store, or a file that `odexp export` wrote.
+        A file that `odexp export` wrote, or a run of the working folder: its id, the start of that, or its name.
 
     Returns
     -------
@@ -32,7 +31,7 @@ def load_model(source: str | PathLike[str]) -> Detector:
     >>> model = load_model("mine.odexp")  # doctest: +SKIP
     >>> (detection,) = model.predict(["eye.jpg"])  # doctest: +SKIP
     """
-    if Path(source).exists():
+    if Path(source).is_file():
         model = storage.load(Path(source))
     else:
         file = io.BytesIO(run_model_file(str(source), import_own_modules=True))
@@ -67,15 +66,21 @@ def as_model_file(source: str) -> "ModelFile":
 
 def _model_of_run(name: str) -> tuple[str, bytes, list[str]]:
     """Return a run's id, its model's file, and the modules that may be imported for it."""
-    if not re.fullmatch(r"[0-9a-f]{32}", name):
-        raise InputError(f"{name} is neither a model file nor a run's id (32 hexadecimal digits)")
+    if name.endswith(".odexp"):
+        raise InputError(f"{name} does not exist")
     # MLflow takes a second to import, which a model file doesn't need.
-    from odexp.runs.stores.models import find_run, model_bytes, user_modules
+    from odexp.runs.stores.models import model_bytes, user_modules
+    from odexp.runs.stores.names import RunFinder
     from odexp.runs.stores.tracking import Tracker
     from odexp.runs.stores.workspace import Workspace
 
-    tracker = Tracker(Workspace(), create=False)
-    run = find_run(tracker, name)
+    try:
+        tracker = Tracker(Workspace(), create=False)
+        run, *others = RunFinder(tracker).find(name)
+    except InputError as error:
+        raise InputError(f"{name} is neither a model file nor one run. {error}") from error
+    if others:
+        raise InputError(f"{name} has {len(others) + 1} runs. Choose one by its id, which odexp runs shows")
     # The user named the modules of their own run when they started it.
     modules = user_modules(run.data.params) if tracker.is_own(run) else []
     return run.info.run_id, model_bytes(tracker, run), modules

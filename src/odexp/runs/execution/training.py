@@ -9,6 +9,7 @@ from filelock import FileLock
 
 from odexp.core import storage
 from odexp.core.cache import StageCache
+from odexp.core.errors import InputError
 from odexp.detectors.base import Detector
 from odexp.runs.planning.cell import Cell
 
@@ -60,7 +61,10 @@ class Trainer:
             file = self._cache.fetch(f"model-{key}", fit_and_store, on_disk=True)
         if own:
             return own[0]
-        return _fit(cell, fold) if file is None else Fitted(storage.load(io.BytesIO(file)))
+        if file is not None:
+            with suppress(InputError):  # A user's class may be stored and yet fail to load.
+                return Fitted(storage.load(io.BytesIO(file)))
+        return _fit(cell, fold)
 
 
 def _fit(cell: Cell, fold: int | None) -> Fitted:
