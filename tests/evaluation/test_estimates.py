@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from odexp.evaluation.estimates import has_metric, interval, paired_test, value
+from odexp.evaluation.scoring import summarise
 
 rng = np.random.default_rng(0)
 DICE, NOISE = rng.uniform(0.6, 1, 60), rng.normal(0, 0.02, 60)
@@ -63,3 +64,9 @@ def test_what_the_rows_cannot_give_is_nan():
         assert not has_metric(table, name)
         assert np.isnan([value(table, name), *interval(table, name), paired_test(table, table, name).p]).all()
     assert paired_test(table[:1], table[1:], "dice").n_photographs == 0
+
+
+def test_a_run_logs_the_auc_but_no_mean_of_the_ratios_or_the_diagnoses():
+    summary = summarise(rows(dice=DICE, vcdr=RATIOS, vcdr_truth=RATIOS, glaucoma=GLAUCOMA, seen=0))
+    expected = {"dice": DICE.mean(), "dice_std": DICE.std(), "glaucoma_auc": roc_auc_score(GLAUCOMA, RATIOS)}
+    assert summary == pytest.approx(expected)

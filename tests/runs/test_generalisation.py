@@ -57,6 +57,17 @@ def test_each_member_is_held_out_whole_and_no_copy_or_test_split_is_trained_on(c
     assert [{sample.source for sample in split.test} for split in splits] == [{"a"}, {"b"}, {"c"}]
 
 
+def test_one_run_scores_each_member_and_names_the_patients(clinics):
+    clinics.write("b/table.csv", "image,patient\n3,Ada\n4,Ada\n5,Bo\n")
+    output = clinics.run("detector=toy", "engine=serial", *(f"{key}={value}" for key, value in MIXTURE.items()))
+    (run,) = clinics.cells()
+    rows = pd.read_csv(clinics.artifact(run, "per_image.csv"))
+    for source, dice in rows.groupby("source")["dice"].mean().items():
+        assert run.data.metrics[f"dice/{source}"] == pytest.approx(dice) and f"On {source}: Dice {dice:.4f}" in output
+    groups = rows["image"].str[-5].groupby(rows["patient"]).agg("".join)
+    assert sorted(group for group in groups if len(group) > 1) == ["09", "34"] and run.data.metrics["n_seen"] == 0
+
+
 def test_a_members_own_settings_apply_in_a_sweep(clinics):
     plan = planned("dataset=mixture", "dataset.members=[synthetic,b]", "dataset.members.synthetic.n_images=2,3")
     assert [len(cell.partition.dataset) for cell in plan.cells] == [5, 6]
