@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import overload
@@ -40,7 +41,7 @@ def predict(
     -------
     Prediction, or a list of them for a folder or a list
         Positions and sizes are in the photograph's pixels. In a list, a photograph that can't be read gets the status
-        `error`.
+        `error`. A notebook shows a prediction as its photograph with the outlines.
 
     Raises
     ------
@@ -64,7 +65,8 @@ def predict(
             warnings.warn(inputs.note(), stacklevel=2)
         source = inputs.images
     if isinstance(source, Photograph | np.ndarray | str | PathLike) or not isinstance(source, Iterable):
-        return predict_photograph(detector, as_photograph(source))
+        single = as_photograph(source)
+        return replace(predict_photograph(detector, single), photograph=single)
 
     def prediction_or_error(item: PhotographLike) -> Prediction:
         name = "array"

@@ -17,8 +17,9 @@ from odexp.evaluation.metrics import score
 from odexp.imaging.photograph import as_photograph
 from odexp.prediction.folder import write_predictions
 from odexp.runs.archive import stored_runs
+from odexp.runs.stores.sqlite_runs import read_runs
 from tests.reports.photographs import write_study
-from tests.support import SMALL, Folder
+from tests.support import PROJECT, SMALL, Folder
 
 EXPERIMENT = """
 sweep:
@@ -145,6 +146,18 @@ def test_a_failed_cell_is_reported_from_python_and_left_out_with_its_cause(work)
     assert len(found.table) == 1 and "asked to fail" in found.notes[0]
 
 
+def test_the_quick_reading_of_the_store_agrees_with_mlflows_own(work, command):
+    command("evaluate", "perfect", *EYES, "--name", "binned")
+    binned, kept, *_ = stored_runs()
+    work.client().delete_run(binned.id)
+    work.client().log_metric(kept.id, "undefined", float("nan"))
+
+    def plain(runs):
+        return [(dict(r.info), r.data.params, r.data.tags, repr(sorted(r.data.metrics.items()))) for r in runs]
+
+    assert plain(read_runs(work.path / "mlflow.db")) == plain(work.runs())
+
+
 def test_scores_load_for_each_photograph(work):
     scores = odexp.load_scores(work.results)
     assert len(scores) == 4 * 6 and set(scores["source"]) == {"folder eyes"} and not scores["seen"].any()
@@ -163,3 +176,11 @@ def test_a_shorter_grid_ranks_only_its_own_cells_and_edited_files_stay(command):
     assert "scale=0.7" in printed and "scale=1.0" not in printed and "a sweep of 4 cells" in printed
     assert summary.read_text() == table.read_text() == "mine"
     assert len(pd.read_csv(summary.with_name("summary.new.csv"))) == 4 and "table.new.tex" in printed
+
+
+def test_the_python_page_works_as_written():
+    page = (PROJECT / "docs/python.md").read_text("utf-8")
+    code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    names = {}
+    exec(code.replace('"dataset.n_images=8"', f"*{[*SMALL, 'engine=serial']}"), names)
+    assert names["comparison"].table["synthetic_seeds"].tolist() == [2, 2] and r"\begin{table*}" in names["latex"]

@@ -1,5 +1,10 @@
+import base64
+import io
+import re
+
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.exceptions import NotFittedError
 
 import odexp
@@ -52,3 +57,16 @@ def test_an_unfitted_model_or_an_impossible_parameter_is_refused(spot):
         odexp.predict(spot(), StructuredForest())
     with pytest.raises(SettingError, match="sigma=-5"):
         odexp.predict(spot(), CorrelationLocator(sigma=-5))
+
+
+def test_a_prediction_draws_itself_in_a_notebook(tmp_path, model, spot):
+    def picture(prediction):
+        found = re.search(r'base64,(.*?)"', prediction._repr_html_())
+        return found and np.asarray(Image.open(io.BytesIO(base64.b64decode(found[1]))), int)
+
+    path = tmp_path / "a&b.png"
+    from_array, (from_file,) = odexp.predict(spot(path), model), odexp.predict([path], model)
+    for prediction in (from_array, from_file):
+        assert (np.diff(picture(prediction)[..., ::2]) > 40).sum() > 300  # Only the outline is blue.
+    path.unlink()
+    assert picture(from_file) is None and "a&amp;b.png" in from_file._repr_html_()

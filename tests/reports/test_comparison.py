@@ -16,6 +16,9 @@ from statsmodels.stats.multitest import multipletests
 
 from odexp.core.errors import InputError, SettingError
 from odexp.core.output_folder import frame_as_csv
+from odexp.datasets.sample import Labels, Sample
+from odexp.evaluation.scoring import describe_samples
+from odexp.imaging.photograph import ArrayPhotograph
 from odexp.reports.comparison import figures
 from odexp.reports.comparison.comparison import compare_runs
 from odexp.reports.rendering.tables import latex_text
@@ -78,11 +81,11 @@ def test_the_tests_agree_with_scipy_and_statsmodels(compare, add):
 
 
 def test_many_methods_are_tested_against_the_best_and_every_pair_counts(compare, add):
-    for index in range(21):
-        add(f"m{index}", aol=BASE + index * GAIN / 20)
+    for index in range(130):  # More than the 127 that pandas' smallest category holds.
+        add(f"m{index}", dice=BASE + index * GAIN / 130)
     tests = compare().tests
-    assert set(tests["first"]) == {"m20"} and len(tests) == 20
-    assert tests["p_holm"].min() == pytest.approx(210 * 2 / 2**12)
+    assert set(tests["first"]) == {"m129"} and len(tests) == 129
+    assert tests["p_holm"].min() == 1  # 8,385 pairs, and the least p of 12 photographs is 2 / 2**12.
 
 
 def test_both_eyes_of_a_patient_are_one_unit_even_for_a_run_that_names_no_patient(compare, add):
@@ -123,6 +126,13 @@ def test_the_auc_is_the_mean_of_the_seeds_own(compare, add):
     assert column(found, "drions_glaucoma_auc") == pytest.approx({"a": np.mean(aucs[:2]), "b": aucs[2]})
     assert column(found, "drions_glaucoma_auc_sd")["a"] == pytest.approx(np.std(aucs[:2], ddof=1))
     assert found.tests["test"].tolist() == ["bootstrap"]
+    add("c", vcdr=ratios[2], glaucoma=np.r_[1 - ill[:2], ill[2:]])
+    assert set(compare("glaucoma_auc").scores["photographs"]) == {18}
+
+
+def test_the_digest_of_labels_stays_what_stored_runs_have():
+    sample = Sample(ArrayPhotograph(np.zeros((80, 100))), Labels((50, 40), 10))
+    assert describe_samples([sample], "")[sample]["labels"] == "9b5367000ff7"
 
 
 def test_methods_are_scored_on_the_photographs_that_all_held_out(compare, add):
@@ -169,16 +179,33 @@ def test_a_run_on_several_sources_fills_a_column_for_each(compare, add):
         ({}, {"tags": {"budget": "quick"}}, ["a (paper budget)", "a (quick budget)"]),
         ({}, {"tags": across("drions")}, ["a", "a (trained on drishti)"]),
         ({}, {"splits": 12, "params": {"protocol.folds": "12"}}, ["a splits=10-fold", "a splits=12-fold"]),
+        ({}, {"changes": {"module._target_": "my.Net"}, "tags": {"locator": "pretrained"}}, ["a", "a my.Net"]),
         ({"changes": {"rate": 2}}, {"params": {"detector.rate": "2"}}, ["a rate=2"]),
         ({"params": {"detector.rng": "0"}}, {"params": {"detector.rng": "1"}}, ["a"]),
     ],
-    ids=["override", "edited config", "edited code", "budget", "training", "folds", "new default", "own seed"],
+    ids=[
+        "override",
+        "edited config",
+        "edited code",
+        "budget",
+        "training",
+        "folds",
+        "module",
+        "new default",
+        "own seed",
+    ],
 )
 def test_only_the_same_method_is_averaged_and_names_tell_the_rest_apart(compare, add, first, second, names):
     for seed, options in enumerate((first, second)):
         params = {"detector.rate": "1"} | options.get("params", {})
         add("a", seed=seed, aol=BASE, labels="x", **options | {"params": params})
     assert sorted(compare().table["method"]) == names
+
+
+def test_models_that_were_trained_on_other_data_share_no_row(compare, add):
+    for first, name in ((0, "drions"), (100, "idrid")):
+        add("a", aol=BASE, first=first, tags=across(name) | {"dataset_fingerprint": str(first)})
+    assert sorted(compare().table["method"]) == ["a data=0", "a data=100"]
 
 
 def test_a_repeated_run_counts_once_but_a_tool_that_changed_twice(compare, add):
@@ -210,10 +237,15 @@ def test_a_score_on_training_photographs_is_marked_and_never_the_best(compare, a
     assert column(found, "drions_seen") == {"pretrained": 4, "a": 0, "b": 0}
     assert found.scores.query("best")["method"].tolist() == ["a"]
     assert found.tests["seen"].tolist() == [True, True, False]
-    assert "0.750†" in repr(found) and "0.750†" in found._repr_html_() and r"0.750$^\dagger$" in found.to_latex()
+    assert "0.750†" in repr(found) and ">† [" in found._repr_html_() and r"0.750$^\dagger$" in found.to_latex()
     unseen = compare(unseen_only=True)
     assert column(unseen, "drions_dice")["a"] == pytest.approx(BASE[4:].mean())
     assert "†" not in repr(unseen) and "without 4 that a model was trained on" in unseen.to_latex()
+
+
+def test_the_papers_table_says_whose_training_is_unknown(compare, add):
+    add("a", aol=BASE), add("old_model", aol=BASE, seen=np.nan)
+    assert r"trained on: old\_model." in compare().to_latex()
 
 
 def test_methods_can_be_renamed_but_not_merged(compare, add):

@@ -38,7 +38,7 @@ def test_a_complete_run_outranks_a_newer_partial_one(add, make, select, folds):
     ("other", "reason"),
     [
         ({"changes": {"threshold_factor": 0.5}}, "threshold_factor=0.5"),
-        ({"tags": {"locator": "oracle"}}, "locator=oracle"),
+        ({"tags": {"locator": "oracle"}, "changes": {"locator._target_": "Oracle"}}, "locator=oracle"),
         ({"tags": {"external": "true"}}, "another tool"),
         ({"tags": {"protocol": "cross_dataset", "protocol.test": "idrid"}}, "another dataset"),
         ({"params": {"search_stage.inner_folds": "None"}}, "search's winner"),

@@ -55,8 +55,6 @@ def run(args: argparse.Namespace) -> int:
         unseen_only=args.unseen_only,
     )
     print(comparison)
-    if comparison.scores["seen"].any():
-        print("--unseen-only compares the methods on the other photographs.")
     if folder is None:
         print("\nAdd --out DIR for table.tex, the paired tests and the figures.")
         return 0

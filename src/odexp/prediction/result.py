@@ -89,6 +89,8 @@ class Prediction:
     # What is left out of the repr is no column either.
     detection: Detection = field(default_factory=Detection, repr=False)
     size: tuple[int, int] = field(default=(0, 0), repr=False)
+    photograph: Photograph | None = field(default=None, repr=False)
+    """It is kept only by `odexp.predict` of one photograph, so that an array's prediction can be drawn."""
 
     @classmethod
     def of(cls, photograph: Photograph, detection: Detection) -> "Prediction":
@@ -157,6 +159,12 @@ class Prediction:
     def row(self) -> ResultRow:
         """Return the columns of results.csv, all but `mask`, as `pandas.DataFrame` takes them."""
         return {column: getattr(self, column) for column in _ATTRIBUTES}
+
+    def _repr_html_(self) -> str:
+        """Draw the outlines over the photograph, as a notebook shows them."""
+        from odexp.prediction.display import as_html
+
+        return as_html(self)
 
 
 _ATTRIBUTES = tuple(column.name for column in fields(Prediction) if column.repr)

@@ -29,6 +29,9 @@ def variation(run: StoredRun) -> dict[str, str]:
     if run.changes is None:  # another tool has no settings
         return {}
     varied = {group: run.tags[group] for group, paper in PAPER_CHOICES.items() if run.tags.get(group, paper) != paper}
+    varied.pop("locator", None)  # Which one is the default depends on the detector.
+    if "detector.locator._target_" in run.changes:
+        varied = {"locator": run.tags.get("locator", run.changes["detector.locator._target_"])} | varied
     for key, value in sorted(run.changes.items()):
         name = key.removeprefix("detector.")
         # Another locator has other settings, and its name says enough.

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from odexp.core.errors import NotApplicable
 from odexp.datasets.sample import Sample
 from odexp.detectors.base import Detector
-from odexp.reports.conditions import dataset_name, method_name
+from odexp.reports.listing import runs_frame
 from odexp.reports.rendering.figures import gallery, style
 from odexp.runs.archive import StoredRun
 
@@ -54,7 +54,7 @@ def stage_figure(detector: Detector, sample: Sample, *names: str) -> Figure:
 
 
 def runs_table(runs: Sequence[StoredRun]) -> pd.DataFrame:
-    """Tabulate stored runs with their methods, conditions and main metrics.
+    """Tabulate stored runs with their methods, conditions and main metrics. `odexp.load_runs` gives more.
 
     Parameters
     ----------
@@ -73,10 +73,8 @@ def runs_table(runs: Sequence[StoredRun]) -> pd.DataFrame:
     >>> from odexp.runs.archive import stored_runs
     >>> runs_table(stored_runs()).sort_values("aol", ascending=False)  # doctest: +SKIP
     """
-    rows = [
-        {"method": method_name(run), "dataset": dataset_name(run)}
-        | {name: run.tags[name] for name in ("protocol", "budget")}
-        | {name: run.metrics[name] for name in _METRICS if name in run.metrics}
-        for run in runs
-    ]
-    return pd.DataFrame(rows, pd.Index([run.id for run in runs], name="run_id"))
+    table = runs_frame(runs).set_index("run_id")
+    table["dataset"] = table["trained_on"].fillna(table["dataset"])
+    return table.filter(["method", "dataset", "protocol", "budget", *_METRICS, "seen"]).dropna(
+        axis="columns", how="all"
+    )

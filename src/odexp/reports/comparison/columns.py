@@ -37,10 +37,9 @@ class Column:
         # The AUC is no mean over photographs, but it is made of their ratios.
         self._is_mean = metric.name != estimates.AUC
         self.by_photograph = test_set.by_photograph(metric.name if self._is_mean else "vcdr")
-        self._rows = test_set.rows[test_set.rows["photograph"].isin(self.by_photograph.index)]
         if not self._is_mean:
-            self._rows = self._rows[self._rows.reindex(columns=["glaucoma"])["glaucoma"].notna()]
-            self.by_photograph = self.by_photograph[self.by_photograph.index.isin(self._rows["photograph"])]
+            self.by_photograph = self.by_photograph[self.by_photograph.index.isin(_diagnosed(test_set.rows))]
+        self._rows = test_set.rows[test_set.rows["photograph"].isin(self.by_photograph.index)]
         self.is_empty = self.by_photograph.empty or not estimates.has_metric(self._rows, metric.name)
         self.methods: list[str] = [] if self.is_empty else list(self.by_photograph)
         self._patients = test_set.patients[self.by_photograph.index].factorize(sort=True)[0]
@@ -68,7 +67,7 @@ class Column:
             means = matrix.mean().tolist()
             low, high = bootstrap_intervals(matrix, self._patients)
         seeds = self.seed_scores.groupby("method", observed=True)
-        seen = self._rows[self._rows["seen"] == 1].groupby("method", observed=True)["photograph"].nunique()
+        seen = self._rows[self._rows["seen"] == 1].groupby("method", observed=True)["photograph"].nunique().to_dict()
         scores = pd.DataFrame({"method": self.methods, "dataset": self.test_set.name, "metric": name}).assign(
             mean=means,
             sd=seeds.std()[self.methods].to_numpy(),
@@ -76,7 +75,7 @@ class Column:
             high=high,
             seeds=seeds.size()[self.methods].to_numpy(),
             photographs=len(matrix),
-            seen=[int(seen.get(method, 0)) for method in self.methods],
+            seen=[seen.get(method, 0) for method in self.methods],
         )
         scores = scores.sort_values("mean", key=lambda values: -values.map(self.metric.merit), kind="stable")
         return scores.assign(best=self._is_best(scores))
@@ -147,6 +146,14 @@ class Column:
         if self.methods:
             return f"it needs {needs}, which the method doesn't give"
         return f"it needs {needs}, which the labels or the methods lack"
+
+
+def _diagnosed(rows: pd.DataFrame) -> pd.Index:
+    """Return the photographs to which all the runs with ratios give one diagnosis. The labels' digest leaves it out."""
+    rows = rows.reindex(columns=["photograph", "vcdr", "glaucoma"]).dropna(subset="vcdr")
+    diagnoses = rows.groupby("photograph")["glaucoma"]
+    agree = (diagnoses.nunique() == 1) & (diagnoses.count() == diagnoses.size())
+    return agree.index[agree]
 
 
 def ranked_names(columns: Sequence[Column]) -> list[str]:

@@ -17,7 +17,6 @@ from odexp.reports.comparison.entries import Entry, EntryGroup, entries_of, grou
 from odexp.reports.comparison.latex import comparison_as_latex
 from odexp.reports.comparison.matching import Omissions, TestSet, match, some
 from odexp.reports.comparison.methods import Method, find_methods, grouped
-from odexp.reports.conditions import is_external
 from odexp.reports.metric_choice import default_metrics, metrics_named
 from odexp.reports.rendering.page import as_html_fragment
 from odexp.runs.archive import StoredRun
@@ -191,10 +190,9 @@ def _cautions(methods: Sequence[Method], test_sets: Sequence[TestSet], columns: 
     for test_set in test_sets:
         if absent := [method.name for method in methods if method not in test_set.entries]:
             notes.append(f"Not compared on {test_set.name}, for want of a run on those photographs: {some(absent)}.")
-    if tools := [method.name for method in methods if is_external(method.example)]:
-        notes.append(f"odexp can't know which photographs another tool was trained on: {some(tools)}.")
-    if unsure := [method.name for method in methods if _may_have_seen(method.example)]:
-        notes.append(f"These models have no full record of what they were trained on: {some(unsure)}.")
+    if any(column.scores["seen"].any() for column in columns):
+        notes.append(f"For scores without {tables.SEEN}, --unseen-only leaves those photographs out for every method.")
+    notes += tables.unknown_training(methods)
     for column in columns:
         if len(agreement := column.test_set.by_photograph(f"raters_{column.metric.name}")):
             ceiling = f"{column.metric.label} of {agreement.iloc[:, 0].mean():.3f}"
@@ -204,9 +202,3 @@ def _cautions(methods: Sequence[Method], test_sets: Sequence[TestSet], columns: 
     if lenient := [column.metric.label for column in columns if not column.metric.counts_misses]:
         notes.append(f"A missed disc does not count against a method in: {some(lenient)}.")
     return notes
-
-
-def _may_have_seen(run: StoredRun) -> bool:
-    if run.format < 3:  # Only a fine-tuned model could then have been trained before its run.
-        return any(key.endswith(".start_from") and value != "None" for key, value in run.params.items())
-    return not is_external(run) and bool(run.per_image["seen"].isna().any())

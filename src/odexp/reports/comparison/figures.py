@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from odexp.imaging.drawing import COLOURS
 from odexp.reports.comparison.columns import Column
 from odexp.reports.comparison.comparison import Comparison
-from odexp.reports.comparison.methods import Method, grouped
+from odexp.reports.comparison.methods import Method, grouped, setting_words
 from odexp.reports.comparison.tables import SEEN
 from odexp.reports.rendering.figures import BLUE, WIDTH
 from odexp.runs.curves import Panel, curve_figure
@@ -84,7 +84,7 @@ def _number(method: Method, key: str) -> float | None:
 
 
 def _label(method: Method, axis: str) -> str:
-    others = [f"{key}={value}" for key, value in method.departures.items() if key != axis]
+    others = setting_words({key: value for key, value in method.departures.items() if key != axis})
     return " ".join([method.detector, *others, *(f"({remark})" for remark in method.remarks)])
 
 

@@ -92,7 +92,7 @@ class ComparisonWriter:
     def _figures(self) -> list[Section]:
         comparison, sections = self.comparison, []
         runs = [run for test_set in comparison.test_sets for run in test_set.runs]
-        cautions = ["SYNTHETIC data."] if any(map(is_synthetic, runs)) else []
+        cautions = ["The runs include SYNTHETIC data."] if any(map(is_synthetic, runs)) else []
         if comparison.scores["seen"].any():
             cautions.append(f"{tables.SEEN} The model was trained on some of these photographs.")
         origin = [Subtable("measured", one.name, tables.facts(one), []) for one in comparison.test_sets]

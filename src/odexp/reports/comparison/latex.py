@@ -27,8 +27,7 @@ _ARROWS = {"higher": r" $\uparrow$", "lower": r" $\downarrow$", "zero": r" $\to 
 def comparison_as_latex(comparison: "Comparison", label: str) -> str:
     """Return a float for \\input that needs no package, or several if one page can't hold the table."""
     floats = _floats(comparison)
-    facts = " ".join(f"{test_set.name}: {tables.facts(test_set)}." for test_set in comparison.test_sets)
-    floats[0].append(rf"\parbox{{\linewidth}}{{\scriptsize\raggedright {latex_text(facts)}}}")
+    floats[0].append(rf"\parbox{{\linewidth}}{{\scriptsize\raggedright {latex_text(_footnote(comparison))}}}")
     label = "odexp:" + re.sub(r"[^A-Za-z0-9]+", "-", label)
     texts = [_float(floats[0], rf"\caption{{{latex_text(tables.legend(comparison))}}}\label{{{label}}}")]
     texts += [_float(more, rf"\caption{{Table~\ref{{{label}}}, continued.}}") for more in floats[1:]]
@@ -37,11 +36,16 @@ def comparison_as_latex(comparison: "Comparison", label: str) -> str:
     return comments + "\\clearpage\n".join("".join(some) for some in _chunks(texts, 10))
 
 
+def _footnote(comparison: "Comparison") -> str:
+    facts = [f"{test_set.name}: {tables.facts(test_set)}." for test_set in comparison.test_sets]
+    return " ".join([*facts, *tables.unknown_training(comparison.methods)])
+
+
 def _floats(comparison: "Comparison") -> list[list[str]]:
     """Return the tabulars of each float. One that doesn't fit goes on in the next float, under its headings."""
     cells = tables.values(comparison)
     floats: list[list[str]] = [[]]
-    room = _MOST_LINES - 8.0 - len(comparison.test_sets)  # The first float has the legend and the test sets' facts.
+    room = _MOST_LINES - 8.0 - _lines(_footnote(comparison), 1)  # The first float also has the legend.
     for columns in _side_by_side(comparison.columns):
         heading = 3 + max(_lines(column.test_set.name, _COLUMN_WIDTH) for column in columns)
         methods: list[Method] = []

@@ -12,6 +12,8 @@ from odexp.runs.planning.grid import is_seed
 
 Item = TypeVar("Item")
 Settings = dict[str, str]
+_PRETRAINED = "odexp.detectors.pretrained.Pretrained"
+_MODULE = "module._target_"
 _MOST_DEFAULTS_NAMED = 2
 _SHORT = 6  # digits of a digest
 
@@ -44,7 +46,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
 
 def is_trained_here(run: StoredRun) -> bool:
     """Tell whether a run's training data, splits and budget can have changed its answers."""
-    return not is_external(run) and detector_of(run) != "pretrained"
+    return not is_external(run) and run.params.get("detector._target_") != _PRETRAINED
 
 
 def training_of(run: StoredRun) -> str:
@@ -116,8 +118,18 @@ def _departures(run: StoredRun) -> Settings:
     return {key: value for key, value in variation(run).items() if not is_seed(f"detector.{key}")}
 
 
+def setting_words(settings: Settings) -> list[str]:
+    """Return settings as a name shows them. A network's class comes first, and speaks for itself.
+
+    >>> setting_words({"loss._target_": "my.loss", "module._target_": "my.Net", "steps": "9"})
+    ['my.Net', 'loss=my.loss', 'steps=9']
+    """
+    words = [f"{key.removesuffix('._target_')}={value}" for key, value in settings.items() if key != _MODULE]
+    return [settings[_MODULE], *words] if _MODULE in settings else words
+
+
 def _name(run: StoredRun, settings: Settings, remarks: Sequence[str]) -> str:
-    name = " ".join([detector_of(run), *(f"{key.removesuffix('._target_')}={v}" for key, v in settings.items())])
+    name = " ".join([detector_of(run), *setting_words(settings)])
     remark = "external" if is_external(run) else ", ".join(remarks)
     return f"{name} ({remark})" if remark else name
 
@@ -136,15 +148,20 @@ def _further_differences(entries: Sequence[Entry], test_set: dict[Entry, str]) -
                     for entry in alike:
                         found[entry][key] = described[entry][key]
 
+    def tell_training_data_apart(among: Sequence[Entry]) -> None:
+        if len({entry.run.tags.get("dataset_fingerprint") for entry in among}) > 1:
+            tell_apart(among, _training_settings)
+            tell_apart(among, lambda run: {"data": run.tags.get("dataset_fingerprint", "")[:_SHORT]})
+
     if not is_external(entries[0].run):
         tell_apart(entries, _method_settings)
         tell_apart(entries, lambda run: {"code": run.tags["code_version"][:_SHORT]})
+    if training_of(entries[0].run):  # One model serves all the test sets, so all must share their training data.
+        tell_training_data_apart(entries)
     for on_one_set in grouped(entries, test_set.__getitem__):
         if is_trained_here(entries[0].run):
             tell_apart(on_one_set, lambda run: {"splits": splitting(run).words})
-            if len({entry.run.tags.get("dataset_fingerprint") for entry in on_one_set}) > 1:
-                tell_apart(on_one_set, _training_settings)
-                tell_apart(on_one_set, lambda run: {"data": run.tags.get("dataset_fingerprint", "")[:_SHORT]})
+            tell_training_data_apart(on_one_set)
         elif _disagree(on_one_set):
             tell_apart(on_one_set, lambda run: {"run": run.id[:8]})
     return found

@@ -1,5 +1,6 @@
 """A comparison's tables, for the CSV file, the page and the terminal."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from odexp.evaluation.catalogue import METRICS
 from odexp.reports.comparison.matching import TestSet, some
 from odexp.reports.comparison.methods import Method, grouped, is_trained_here
-from odexp.reports.conditions import is_synthetic, splitting
+from odexp.reports.conditions import is_external, is_synthetic, splitting
 from odexp.reports.rendering.tables import Subtable, TableRow, Value, as_text
 from odexp.runs.archive import StoredRun
 
@@ -48,6 +49,22 @@ def legend(comparison: "Comparison", *, bold: bool = True) -> str:
     return " ".join(sentences)
 
 
+def unknown_training(methods: Sequence[Method]) -> list[str]:
+    """Name the methods that may have been trained on the test photographs, though their scores have no mark."""
+    sentences = []
+    if tools := [method.name for method in methods if is_external(method.example)]:
+        sentences.append(f"odexp can't know which photographs another tool was trained on: {some(tools)}.")
+    if unsure := [method.name for method in methods if _has_no_record(method.example)]:
+        sentences.append(f"These models have no full record of what they were trained on: {some(unsure)}.")
+    return sentences
+
+
+def _has_no_record(run: StoredRun) -> bool:
+    if run.format < 3:  # Only a fine-tuned model could then have been trained before its run.
+        return any(key.endswith(".start_from") and value != "None" for key, value in run.params.items())
+    return not is_external(run) and bool(run.per_image["seen"].isna().any())
+
+
 def _conditions(run: StoredRun) -> str:
     if not is_trained_here(run):
         return ""
@@ -68,7 +85,7 @@ def facts(test_set: TestSet) -> str:
     alike = grouped(trained, lambda method: _conditions(test_set.entries[method][0].run))
     for methods in alike:
         text += f"; {_conditions(test_set.entries[methods[0]][0].run)}"
-        if len(alike) > 1:
+        if len(methods) < len(test_set.entries):
             text += f" ({some(_short_names(methods, test_set))})"
     return text
 

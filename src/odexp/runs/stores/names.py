@@ -36,18 +36,24 @@ class RunFinder:
 
     @cached_property
     def _all_runs(self) -> list[Run]:
-        return self._tracker.search("tags.`odexp.kind` != ''")
+        return self._tracker.all_runs()
 
     def find(self, word: str) -> list[Run]:
         """Return the one run or sweep that a word names or, for the name of a method, all its finished runs.
 
         The word is tried as an id, a run's name, an experiment file's name, a method's name and the start of an id.
         """
-        if re.fullmatch(r"[0-9a-f]{32}", word):
-            run = find_run(self._tracker, word)
-            if "odexp.kind" not in run.data.tags:
-                raise InputError(f"Run {word} was not made by odexp")
-            return [run]
+        if not re.fullmatch(r"[0-9a-f]{32}", word):
+            runs = self._look_up(word)
+            if len(runs) > 1:
+                return runs
+            word = runs[0].info.run_id
+        run = find_run(self._tracker, word)  # Unlike the list of all runs, this says where its model is.
+        if "odexp.kind" not in run.data.tags:
+            raise InputError(f"Run {word} was not made by odexp")
+        return [run]
+
+    def _look_up(self, word: str) -> list[Run]:
         named = [run for run in self.own_runs if run.info.run_name == word]
         named = named or [run for run in self.own_runs if experiment_of(run) == word]
         if named:
@@ -65,7 +71,7 @@ class RunFinder:
     def children(self, sweep: Run) -> list[Run]:
         """Return the runs of a sweep or a search, the newest first."""
         sweep_id = sweep.info.run_id
-        if "_all_runs" in vars(self):
+        if not self._tracker.is_shared:
             return [run for run in self._all_runs if run.data.tags.get("mlflow.parentRunId") == sweep_id]
         return self._tracker.search(f"tags.mlflow.parentRunId = '{sweep_id}'", [sweep.info.experiment_id])
 

@@ -24,6 +24,7 @@ from odexp.core.errors import InputError, OdexpError, SettingError
 from odexp.core.output_folder import OutputFolder
 from odexp.runs.stores.faults import Guard
 from odexp.runs.stores.secrets import redact
+from odexp.runs.stores.sqlite_runs import read_runs
 from odexp.runs.stores.workspace import Workspace, sqlite_url
 
 FORMAT_VERSION = 3
@@ -137,6 +138,12 @@ class Tracker:
         ids = list(experiment_ids or (experiment.experiment_id for experiment in self.experiments()))
         runs = _all_pages(partial(self.client.search_runs, ids, condition)) if ids else []
         return list({run.info.run_id: run for run in runs}.values())  # A run that starts meanwhile shifts the pages.
+
+    def all_runs(self) -> list[Run]:
+        """Return every run that odexp made, the newest first. `client.get_run` adds a run's datasets and model."""
+        if self.is_shared:
+            return self.search("tags.`odexp.kind` != ''")
+        return self._guard.call(read_runs, self.workspace.mlflow_db)
 
     def is_own(self, run: Run) -> bool:
         """Tell whether this working folder made a run."""
