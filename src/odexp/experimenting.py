@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 RunsLike: TypeAlias = "str | StoredRun | pd.DataFrame | Iterable[RunsLike]"
 
 
-def run(*overrides: str, **settings: Any) -> pd.DataFrame:
+def run(*overrides: str | Sequence[str], **settings: Any) -> pd.DataFrame:
     """Run an experiment in the working folder, as the command `odexp` does, and return its runs.
 
     Parameters
     ----------
-    *overrides : str
+    *overrides : str or list of str
         The words of the command, such as "+experiment=mine" or "detector.max_depth=2,16".
     **settings
         The same for keys without a dot, such as `dataset="drions"`. A list of values makes a sweep.
@@ -33,7 +33,8 @@ def run(*overrides: str, **settings: Any) -> pd.DataFrame:
     -------
     pandas.DataFrame
         A row for each cell, with the columns of `load_runs`. A search gives its trials and its winner. A cell that
-        failed has the `status` "failed" and a `message`, and raises a warning.
+        failed has the `status` "failed" and a `message`, and raises a warning. No leaderboard is made; pass the
+        result to `compare` for that.
 
     Examples
     --------
@@ -42,7 +43,8 @@ def run(*overrides: str, **settings: Any) -> pd.DataFrame:
     """
     from odexp.runs.job import run_job
 
-    summary = run_job([*overrides, *(f"{key}={_as_typed(value)}" for key, value in settings.items())])
+    words = [word for given in overrides for word in _listed(given)]
+    summary = run_job([*words, *(f"{key}={_as_typed(value)}" for key, value in settings.items())])
     for failure in summary.failed.itertuples():
         warnings.warn(f"{failure.name} failed: {failure.message}", stacklevel=2)
     stored = {found.id: found for found in listed_runs([summary.run_id])}

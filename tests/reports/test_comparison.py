@@ -164,6 +164,13 @@ def test_test_sets_are_columns_and_a_tool_joins_on_each(compare, add):
     assert column(found, "drions_seeds") == {"mine": 2, "tool (external)": 1}
 
 
+def test_a_subset_is_a_test_set_of_its_own_and_a_renamed_folder_is_not(compare, add):
+    add("a", aol=BASE, labels="x", tags=across("all"))
+    add("a", aol=BASE[:4], labels="x", tags=across("subset"))
+    add("b", aol=BASE, labels="x", tags=across("renamed"))
+    assert compare().scores[["dataset", "photographs"]].values.tolist() == [["all", 12], ["all", 12], ["subset", 4]]
+
+
 def test_a_run_on_several_sources_fills_a_column_for_each(compare, add):
     add("a", aol=BASE, source=["drions"] * 6 + ["idrid"] * 6, tags={"protocol": "leave_dataset_out"})
     (row,) = compare().table.itertuples()

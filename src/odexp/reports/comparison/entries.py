@@ -73,12 +73,15 @@ class EntryGroup:
         """Return why an entry's scores can't be set against these, or nothing if they can."""
         if not self._digests.isdisjoint(entry.digests):
             return ""
+        # Under another name or other settings, a subset of the photographs is a test set of its own.
+        is_same_dataset = entry.dataset == self.entries[0].dataset and not self.other_settings(entry)
         if self._photographs.isdisjoint(entry.photographs):
+            return "other photographs"
+        if not is_same_dataset and entry.photographs != self._photographs:
             return "other photographs"
         same = self._has_same_labels(entry)
         if same is None:
-            same = entry.dataset == self.entries[0].dataset and not self.other_settings(entry)
-            return "" if same else "other settings of the dataset, and its release recorded no digest of the labels"
+            return "" if is_same_dataset else "other settings of the dataset, and no digest of its labels"
         return "" if same else "other labels"
 
     def other_settings(self, entry: Entry) -> dict[str, str]:
