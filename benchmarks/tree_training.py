@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.environments import call, environment
 from benchmarks.harness import Measurement, outlined_photographs, require, threads, timed
 from odexp.detectors.forest import kernels
-from odexp.detectors.forest.features import NO_PIXEL, feature_offsets
+from odexp.detectors.forest.features import NO_PIXEL
 from odexp.detectors.forest.structured import StructuredForest
 from odexp.detectors.forest.training import Patches, TrainingSet, draw_patches, unpack_labels
 from odexp.detectors.forest.trees import Tree, draw_for_tree, train_tree
@@ -92,7 +92,7 @@ def grow_ours(data_root: Path) -> OurTree:
     with threads(1):
         seconds, tree = timed(lambda: train_tree(training, settings, 0, forest.max_depth), repeats=3)
     patches, features, _ = draw_for_tree(training.crops, settings, 0)
-    offsets = feature_offsets(forest.patch_size, training.crops.channels.shape[1:])[features]
+    offsets = training.crops.feature_offsets(forest.patch_size)[features]
     matrix = feature_matrix(training.crops.channels.ravel(), patches, offsets)
     work = f"one tree on {len(matrix):,} patches of {dataset.name} with {len(features):,} features, one thread"
     return OurTree(tree, seconds, work, matrix, features, orientation_classes(patches, forest.label_size))

@@ -12,10 +12,10 @@ from skimage.segmentation import find_boundaries
 from sklearn.cluster import KMeans
 from sklearn.tree import DecisionTreeClassifier
 
+from odexp.core.sharing import read_only
 from odexp.datasets import synthetic
 from odexp.detectors.forest import kernels
 from odexp.detectors.forest.crops import SquareCropper
-from odexp.detectors.forest.features import feature_offsets
 from odexp.detectors.forest.training import TrainingSet, draw_patches, unpack_labels
 from odexp.detectors.forest.trees import (
     LLOYD_STEPS,
@@ -23,6 +23,7 @@ from odexp.detectors.forest.trees import (
     draw_for_tree,
     grow_tree,
     prune,
+    shuffled_pairs,
     train_tree,
     vote_edges,
 )
@@ -39,7 +40,7 @@ def training():
 
 def naive_features(channels, row, column):
     """All the features of the patch whose corner is at this place of the half-resolution channels."""
-    fine, coarse = channels[:, :, row : row + PATCH // 2, column : column + PATCH // 2].astype(int)
+    fine, coarse = np.moveaxis(channels, -1, 1)[:, :, row : row + PATCH // 2, column : column + PATCH // 2].astype(int)
     cells = coarse[:, 1::2, 1::2].reshape(13, 25)
     first, second = np.array(list(itertools.combinations(range(25), 2))).T
     return np.concatenate([fine.ravel(), (cells[:, first] - cells[:, second]).ravel()])
@@ -49,7 +50,7 @@ class SpeltOut:
     """A patches-by-features matrix and each patch's label, read from the crops by position alone."""
 
     def __init__(self, crops, words):
-        index, *_, rows, columns = np.unravel_index((words & kernels.POSITION).astype(int), crops.channels.shape)
+        index, _, rows, columns, _ = np.unravel_index((words & kernels.POSITION).astype(int), crops.channels.shape)
         self.places = list(zip(index, rows, columns, strict=True))
         masks, inset = [crops.mask(k)[(PATCH - LABEL) // 2 :] for k in range(len(crops.masks))], (PATCH - LABEL) // 2
         self.features = np.array([naive_features(crops.channels[k], y, x) for k, y, x in self.places], np.int16)
@@ -60,6 +61,14 @@ def draw(table, seed, count):
     out = np.empty((count, 3), np.int64)
     kernels.draw_rows(table, np.uint64(seed), np.zeros(len(table), bool), out)
     return out
+
+
+def classes_of(words, labels, pairs):
+    """Return the patches as the kernel orders them, and whether each is in its first class."""
+    ordered = words.copy()
+    _, n_first = kernels.classify(ordered, labels, pairs, 5, LLOYD_STEPS, np.empty(len(words) + 1, np.uint64))
+    assert sorted(ordered) == sorted(words)
+    return ordered, np.arange(len(words)) < n_first
 
 
 def gini(classes, goes_left):
@@ -109,15 +118,31 @@ def test_patches_keep_their_quotas_and_labels(training, asked):
         assert away[patches.n_positive] > 7.8
 
 
+@given(st.sampled_from([2, 6, 16, 18, 32, 50, 64]), st.integers(0, 99))
+def test_labels_of_any_size_are_read_from_any_place(size, seed):
+    rng = np.random.default_rng(seed)
+    mask = np.hypot(*(np.indices((90, 91)) - rng.integers(20, 70, (2, 1, 1)))) < 30
+    tops, lefts = rng.integers(0, np.array([[91], [92]]) - size, (2, 40), np.int32)
+    bits = np.pad(np.packbits(mask, axis=1, bitorder="little"), ((0, 0), (0, 2)))
+    tags, labels = kernels.read_labels(read_only(bits), tops, lefts, np.ones(40, bool), size, 2)
+    table = [np.zeros((size, size)), np.ones((size, size)), *unpack_labels(labels, size)]
+    for tag, top, left in zip(tags, tops, lefts, strict=True):
+        assert (table[tag] == mask[top : top + size, left : left + size]).all()
+    assert all(label.any() and not label.all() for label in table[2:])
+
+
 def test_every_node_follows_the_recipe(training):
     crops, grown = training.crops, grow_tree(training, SETTINGS, 0, 64)
     patches, features, root_seed = draw_for_tree(crops, SETTINGS, 0)
     naive, agreements = SpeltOut(crops, patches.words), []
-    offsets, medoids = feature_offsets(PATCH, crops.channels.shape[1:])[features], unpack_labels(grown.medoids, LABEL)
+    offsets, medoids = crops.feature_offsets(PATCH)[features], unpack_labels(grown.medoids, LABEL)
+    all_pairs, shares = shuffled_pairs(LABEL, root_seed), []
+    assert sorted(all_pairs.tolist()) == ALL_PAIRS.tolist()
 
     def visit(node, members, seed):
         seeds = [np.uint64(kernels.next_seed(seed, step)) for step in range(4)]
-        pairs, (child, feature, threshold, _) = draw(ALL_PAIRS, seeds[0], 64), grown.nodes[node]
+        pairs = all_pairs[int(seeds[0]) % (len(all_pairs) - 63) :][:64]
+        child, feature, threshold, _ = grown.nodes[node]
         labels = np.vstack([naive.labels[members], medoids[node].ravel()])
         *vectors, medoid = (labels[:, pairs[:, 0]] != labels[:, pairs[:, 1]]).astype(float)
         vectors = np.array(vectors)
@@ -128,9 +153,9 @@ def test_every_node_follows_the_recipe(training):
             assert not child
             return 1
 
-        classes = np.zeros(len(members), bool)
-        kernels.classify(patches.words[members], patches.labels, pairs, 5, LLOYD_STEPS, classes)
-        same = np.mean(classes == naive_classes(vectors))
+        ordered, classes = classes_of(patches.words[members], patches.labels, pairs)
+        order = [patches.words[members].tolist().index(word) for word in ordered.tolist()]
+        members, same = members[order], np.mean(classes == naive_classes(vectors)[order])
         agreements.append(max(same, 1 - same))
         tried = features[draw(offsets, seeds[1], 10)[:, 2]]
         best = least_gini(naive.features[members][:, tried], classes)
@@ -140,27 +165,31 @@ def test_every_node_follows_the_recipe(training):
         left = naive.features[members, feature] <= threshold
         assert feature in tried
         assert min(left.sum(), (~left).sum()) >= 8
-        assert gini(classes, left) == pytest.approx(best)
+        if len(members) <= 64:
+            assert gini(classes, left) == pytest.approx(best)
+        else:  # In a larger node the features race.
+            unsplit = 2 * classes.var() * len(classes)
+            shares.append((unsplit - gini(classes, left)) / (unsplit - best))
         return 1 + visit(child, members[left], seeds[2]) + visit(child + 1, members[~left], seeds[3])
 
     assert visit(0, np.arange(len(patches.words)), root_seed) == len(grown.nodes) > 100
     # Power iteration differs from an exact PCA where two components explain about the same.
     assert np.median(agreements) == 1
     assert np.mean(agreements) > 0.95
+    assert len(shares) > 10 and np.mean(shares) > 0.93
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_race_in_a_large_node_finds_the_best_split(training, seed):
+@pytest.mark.parametrize("n_tried", [44, 100])
+def test_race_in_a_large_node_finds_the_best_split(training, seed, n_tried):
     crops = training.crops
     patches = draw_patches(crops, 10**6, PATCH, LABEL, np.random.default_rng(0))
-    assert len(patches.words) > kernels.RACE_FROM
-    classes = np.zeros(len(patches.words), bool)
-    _, n_upper = kernels.classify(patches.words, patches.labels, draw(ALL_PAIRS, seed, 64), 5, LLOYD_STEPS, classes)
-    tried = draw(feature_offsets(PATCH, crops.channels.shape[1:]), seed, 44)
-    work = np.zeros((2, len(classes) + 512), np.int64)
-    row, threshold = kernels.best_split(crops.channels.ravel(), patches.words, classes, n_upper, tried, work)
-    matrix = SpeltOut(crops, patches.words).features[:, tried[:, 2]]
-    assert gini(classes, matrix[:, row] <= threshold) == pytest.approx(least_gini(matrix, classes), rel=0.01)
+    words, classes = classes_of(patches.words, patches.labels, shuffled_pairs(LABEL, seed)[:64])
+    tried = draw(crops.feature_offsets(PATCH), seed, n_tried)
+    work = np.zeros((2, kernels.FINAL_MOST), np.int64)
+    row, threshold = kernels.best_split(crops.channels.ravel(), words, classes.sum(), tried, work)
+    matrix = SpeltOut(crops, words).features[:, tried[:, 2]]
+    assert gini(classes, matrix[:, row] <= threshold) == pytest.approx(least_gini(matrix, classes), rel=0.02)
 
 
 @pytest.mark.parametrize("depth", [1, 2, 4, 8])
@@ -179,7 +208,7 @@ def test_sign_rule_ignores_the_number_of_components(training):
 @pytest.mark.parametrize("n_trees", [1, 2, 3])
 def test_edge_map_matches_one_patch_at_a_time(training, n_trees):
     grown = [grow_tree(training, SETTINGS, number, 64) for number in range(n_trees)]
-    channels, votes = np.ascontiguousarray(training.crops.channels[0, ..., :25, :]), np.zeros((50, 80))
+    channels, votes = training.crops.channels[0, :, :25], np.zeros((50, 80))
     for row, column in np.ndindex(16, 31):
         features = naive_features(channels, row, column)
         for tree in grown[(row + column) % 2 :: 2] if n_trees > 1 else grown:
@@ -192,5 +221,5 @@ def test_edge_map_matches_one_patch_at_a_time(training, n_trees):
     voters = LABEL**2 / 4 * max(n_trees / 2, 1)
     expected = ndimage.convolve(votes, np.outer([1, 2, 1], [1, 2, 1]) / 16)[10:-10, 10:-10] / voters
     assert expected.max() > 0.1
-    edges = vote_edges([prune(tree, 64, LABEL) for tree in grown], channels, PATCH, LABEL)
+    edges = vote_edges([prune(tree, 64, LABEL) for tree in grown], np.moveaxis(channels, -1, 1).copy(), PATCH, LABEL)
     np.testing.assert_allclose(edges, expected, atol=1e-6)

@@ -11,10 +11,10 @@ NO_PIXEL = -1
 
 
 @lru_cache(maxsize=16)
-def feature_offsets(patch_size: int, shape: tuple[int, ...]) -> np.ndarray:
+def feature_offsets(patch_size: int, shape: tuple[int, ...], channels_last: bool = False) -> np.ndarray:
     """Return each feature's two offsets from a patch's corner into flattened channels, as (n_features, 2).
 
-    The channels' `shape` is (2, n_channels, height, width).
+    The channels' `shape` is (2, n_channels, height, width), or with `channels_last` (2, height, width, n_channels).
 
     A feature is the byte at the first offset less the byte at the second, if there is one. First come all pixels of
     the patch in the lightly blurred channels, then all pairs of a 5 x 5 grid in the heavily blurred ones.
@@ -22,10 +22,11 @@ def feature_offsets(patch_size: int, shape: tuple[int, ...]) -> np.ndarray:
     >>> len(feature_offsets(32, (2, 13, 150, 150)))
     7228
     """
-    _, n_channels, height, width = shape
+    places = np.arange(np.prod(shape)).reshape(shape)
+    if channels_last:
+        places = np.moveaxis(places, 3, 1)
     side = patch_size // 2
-    planes = np.arange(2 * n_channels).reshape(2, -1, 1) * height * width
-    window = np.add.outer(np.arange(side) * width, np.arange(side))
+    planes, window = places[:, :, 0, :1], places[0, 0, :side, :side]
     middles = (2 * np.arange(GRID) + 1) * side // (2 * GRID)
     cells = window[np.ix_(middles, middles)].ravel()
     pixels = (planes[0] + window.ravel()).ravel()

@@ -8,19 +8,26 @@ position of its label in the edge map.
 from typing import Any
 
 import numpy as np
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import njit
+
+from odexp.core.lanes import N_LANES, as_floats, count_bits, load, repeat, store, total, where
 
 # In the loops below, arithmetic on conditions takes the place of branches that the processor could not predict.
 TAG_SHIFT = np.uint64(36)
 POSITION = np.uint64(2**36 - 1)
 N_PLAIN_LABELS = 2
 MIN_LEAF = 8
-RACE_FROM, RACE_SAMPLE, RACE_FINALISTS = 2048, 384, 3
+RACE_LEAST, RACE_MOST, RACE_SHARE = 32, 256, 16
+"""A race has between these numbers of patches from each class: one for every so many in the node."""
+RACE_THRESHOLDS, RACE_FINALISTS = 31, 3
+FINAL_MOST = 16384
+"""The finalists are scored on at most this many patches from each class."""
+_SCRAMBLED = (np.arange(1, N_LANES + 1) * 40503 % 257).astype(np.uint32)  # The power iteration starts from these.
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath=True, no_cfunc_wrapper=True)
 # Without a way in from Python, a function compiles in about half the time.
 _inner = njit(error_model="numpy", fastmath=True, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+_inlined = njit(error_model="numpy", fastmath=True, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
 f32, u32, u64 = np.float32, np.uint32, np.uint64
 
 
@@ -49,83 +56,106 @@ def draw_rows(table: np.ndarray, seed: np.uint64, taken: np.ndarray, out: np.nda
         taken[out[k, 2]] = False
 
 
-@intrinsic
-def _count_bits(context: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+@_compiled
+def read_labels(
+    mask: np.ndarray, tops: np.ndarray, lefts: np.ndarray, is_close: np.ndarray, size: int, first_tag: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the tags of some squares of a mask, and the labels of those that hold a boundary, which are close to it.
+
+    The rows of the mask and of the labels are bits, the lowest first. The mask has two spare bytes after each row.
+    """
+    tags, labels = np.empty(len(tops), np.uint64), np.zeros((is_close.sum(), (size * size + 31) // 32), np.uint32)
+    count = 0
+    for i in range(len(tops)):
+        top, left = tops[i], lefts[i]
+        tags[i] = corner = mask[top, left >> 3] >> (left & 7) & 1
+        if not is_close[i]:
+            continue
+        pending, n_pending, word, differences = 0, 0, 0, 0
+        for row in range(top, top + size):
+            for column in range(left, left + size, 16):
+                y, x, width = u64(row), u64(column >> 3), min(16, left + size - column)
+                three_bytes = mask[y, x] | np.int64(mask[y, x + u64(1)]) << 8 | np.int64(mask[y, x + u64(2)]) << 16
+                bits = three_bytes >> (column & 7) & (1 << width) - 1
+                differences |= bits ^ corner * ((1 << width) - 1)
+                pending, n_pending = pending | bits << n_pending, n_pending + width
+                labels[count, word] = pending
+                if n_pending >= 32:
+                    pending, n_pending, word = pending >> 32, n_pending - 32, word + 1
+        if n_pending:
+            labels[count, word] = pending
+        if differences:
+            tags[i] = first_tag + count
+            count += 1
+    return tags, labels[:count]
 
 
 @_inner
-def _locate(pixel: int) -> tuple[np.uint64, np.uint32]:
-    """Return the word of a packed label that holds a pixel, and the pixel's bit in that word."""
-    return u64(pixel >> 5), u32(1 << (pixel & 31))
+def _gather_labels(patches: np.ndarray, labels: np.ndarray, words: np.ndarray) -> None:
+    """Lay the labels of up to 64 patches side by side, one in each column of `words`."""
+    for i in range(len(patches)):
+        row = patches[i] >> TAG_SHIFT
+        for word in range(len(words)):
+            words[word, i] = labels[row, word]
+
+
+@_inlined
+def _differ(words: np.ndarray, pairs: np.ndarray, k: int) -> Any:
+    """Return bit k of 64 labels' binary vectors, which says whether two pixels lie in different regions."""
+    a, b = pairs[u64(k), 0], pairs[u64(k), 1]
+    return ((load(words, a >> 5) & 1 << (a & 31)) != 0) ^ ((load(words, b >> 5) & 1 << (b & 31)) != 0)
 
 
 @_inner
-def _differ(first: np.uint32, first_bit: np.uint32, second: np.uint32, second_bit: np.uint32) -> bool:
-    """Return one bit of a label's binary vector, which says whether two pixels lie in different regions."""
-    return (u32(first & first_bit) == 0) != (u32(second & second_bit) == 0)
-
-
-@_inner
-def _centred_products(words: np.ndarray, pairs: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """Compute the dot products of the labels' centred binary vectors from their Hamming distances."""
-    width = len(weights)
-    vectors = np.zeros(((len(pairs) + 63) // 64, width), np.uint64)
-    for k in range(len(pairs)):
-        (a, bit_a), (b, bit_b) = _locate(pairs[k, 0]), _locate(pairs[k, 1])
-        for i in range(width):
-            vectors[u64(k >> 6), i] |= (
-                u64(1) << u64(k & 63) if _differ(words[a, i], bit_a, words[b, i], bit_b) else u64(0)
-            )
-    products = np.zeros((count + 1, width), np.float32)
-    means, grand_mean = products[count], f32(0)
-    for row in range(count):
+def _centred_products(words: np.ndarray, pairs: np.ndarray, weights: np.ndarray, products: np.ndarray) -> None:
+    """Fill in the dot products of the labels' centred binary vectors, from their Hamming distances."""
+    vectors = np.empty(((len(pairs) + 31) // 32, N_LANES), np.uint32)
+    for word in range(len(vectors)):
+        bits = repeat(u32(0))
+        for k in range(32 * word, min(32 * word + 32, len(pairs))):
+            bits += bits
+            bits = where(_differ(words, pairs, k), bits + 1, bits)
+        store(vectors, word, bits)
+    means = repeat(f32(0))
+    for row in range(len(products)):
+        distances = repeat(u32(0))
         for word in range(len(vectors)):
-            own = vectors[word, row]
-            for i in range(width):
-                products[row, i] += f32(_count_bits(own ^ vectors[word, i]))
-        for i in range(width):
-            means[i] += weights[row] * products[row, i]
-    for row in range(count):
-        grand_mean += weights[row] * means[row]
-    for row in range(count):
-        shift = means[row] - grand_mean
-        for i in range(width):
-            products[row, i] = f32(0.5) * (means[i] + shift - products[row, i])
-    return products
+            distances += count_bits(load(vectors, word) ^ vectors[word, row])
+        store(products, row, as_floats(distances))
+        means += as_floats(distances) * weights[row]
+    grand_mean = total(means * load(weights, 0))
+    for row in range(len(products)):
+        shift = total(load(products, row) * load(weights, 0)) - grand_mean
+        store(products, row, (means + shift - load(products, row)) * 0.5)
 
 
 @_inner
-def _principal_components(products: np.ndarray, weights: np.ndarray, axes: np.ndarray, scores: np.ndarray) -> None:
-    """Fill `axes` and `scores` with a weighted PCA, by power iteration.
+def _principal_components(products: np.ndarray, weights: np.ndarray, axes: np.ndarray, scores: np.ndarray) -> int:
+    """Fill `axes` and `scores` with a weighted PCA, by power iteration, and return how many components there are.
 
     Axis c is the sum over i of axes[c, i] times centred vector i, and scores[c] holds the places along it.
     """
-    count, width = len(products) - 1, len(weights)
+    largest = f32(0)
+    for row in range(len(products)):
+        largest = max(largest, products[row, row])
     for c in range(len(axes)):
-        for i in range(count):
-            scores[c, i] = f32((i + 1) * (2 * c + 5) * 40503 % 257) / f32(128) - f32(1)
+        score = as_floats(load(_SCRAMBLED, 0) * (2 * c + 5) & 255) - 127.5
         for _ in range(4 if c else 10):
-            for i in range(width):
-                axes[c, i], scores[c, i] = weights[i] * scores[c, i], 0
+            axis = weighted = score * load(weights, 0)
             for earlier in range(c):
-                overlap = f32(0)
-                for i in range(width):
-                    overlap += axes[c, i] * scores[earlier, i]
-                for i in range(width):
-                    axes[c, i] -= overlap * axes[earlier, i]
-            squared_length = f32(0)
-            for row in range(count):
-                factor = axes[c, row]
-                for i in range(width):
-                    scores[c, i] += factor * products[row, i]
-                squared_length += factor * factor * products[row, row]
-            noise, squared_length = f32(1e-5) * squared_length, f32(0)
-            for i in range(width):
-                squared_length += axes[c, i] * scores[c, i]
-            scale = squared_length ** f32(-0.5) if squared_length > noise + f32(1e-20) else f32(0)
-            for i in range(width):
-                axes[c, i], scores[c, i] = axes[c, i] * scale, scores[c, i] * scale
+                axis -= load(axes, earlier) * total(weighted * load(scores, earlier))
+            store(axes, c, axis)
+            score = repeat(f32(0))
+            for row in range(len(products)):
+                score += load(products, row) * axes[c, row]
+            squared_length = total(axis * score)
+            if squared_length <= f32(1e-5) * largest * total(axis * axis) + f32(1e-20):  # Only rounding is left.
+                return c
+            scale = f32(1) / np.sqrt(squared_length)
+            axis, score = axis * scale, score * scale
+        store(axes, c, axis)
+        store(scores, c, score)
+    return len(axes)
 
 
 @_inner
@@ -134,164 +164,185 @@ def _two_means(scores: np.ndarray, weights: np.ndarray, n_steps: int, normal: np
 
     This fills in the `normal` of the border between the two classes, and the `heights` of the labels above it.
     """
-    normal[0], level = 1, f32(0)
-    for step in range(n_steps + 1):
-        for i in range(len(weights)):
-            heights[i] = -level
+    normal[0], height = 1, load(scores, 0)
+    for _ in range(n_steps):
+        is_upper = height > 0
+        upper_weights = where(is_upper, load(weights, 0), 0)
+        upper, lower = total(upper_weights), total(load(weights, 0) - upper_weights)
+        if upper == 0 or lower == 0:
+            break
+        height = repeat(f32(0))
         for c in range(len(scores)):
-            for i in range(len(weights)):
-                heights[i] += normal[c] * scores[c, i]
-        upper, lower = f32(0), f32(0)
-        for i in range(len(weights)):
-            upper += weights[i] if heights[i] > 0 else f32(0)
-            lower += f32(0) if heights[i] > 0 else weights[i]
-        if step == n_steps or upper == 0 or lower == 0:
-            return
-        level = f32(0)
-        for c in range(len(scores)):
-            total = f32(0)  # This sums class 1. Scores are centred, so the sum of class 0 is its opposite.
-            for i in range(len(weights)):
-                total += weights[i] * scores[c, i] if heights[i] > 0 else f32(0)
-            normal[c] = total / upper + total / lower
-            level += normal[c] * (total / upper - total / lower) * f32(0.5)
+            moment = total(upper_weights * load(scores, c))  # Scores are centred, so the other class has its opposite.
+            normal[c] = moment / upper + moment / lower
+            height += (load(scores, c) - (moment / upper - moment / lower) * f32(0.5)) * normal[c]
+        if total(where(is_upper ^ (height > 0), load(weights, 0), 0)) == 0:
+            break
+    store(heights, 0, height)
 
 
 @_compiled
 def classify(
-    patches: np.ndarray, labels: np.ndarray, pairs: np.ndarray, n_components: int, n_steps: int, classes: np.ndarray
+    patches: np.ndarray, labels: np.ndarray, pairs: np.ndarray, n_components: int, n_steps: int, spare: np.ndarray
 ) -> tuple[int, int]:
-    """Part a node's labels into two classes. Return the medoid's row in `labels` and the size of class 1."""
-    mixed, n_mixed = np.empty(len(patches) + 1, np.int64), 0
-    for i in range(len(patches)):
-        mixed[n_mixed] = i
-        n_mixed += (patches[i] >> TAG_SHIFT) >= N_PLAIN_LABELS
+    """Part a node's labels into two classes. Return the medoid's row in `labels` and the size of the first class.
+
+    The first class is moved to the front of `patches`. Labels with no boundary are in the second.
+    """
+    n_mixed = 0
+    while n_mixed < len(patches) and patches[n_mixed] >> TAG_SHIFT >= N_PLAIN_LABELS:
+        n_mixed += 1
     if n_mixed == 0:
         return 0, 0
 
     # A large node is summed up by evenly spaced labels. The first stands for all with no boundary, which map to zeros.
-    width = 32 if n_mixed < 32 else 64 if n_mixed < 1000 else 256
-    count = n_mixed + 1 if n_mixed < width else width
-    words, sources = np.zeros((labels.shape[1], width), np.uint32), np.empty(count, np.int64)
-    work = np.zeros((2 * n_components + 3, width), np.float32)
-    weights, heights, blend = work[0], work[1], work[2]
-    weights[0], sources[0] = 1 - n_mixed / len(patches), 0
+    count = min(n_mixed + 1, N_LANES)
+    words = np.zeros((labels.shape[1], N_LANES), np.uint32)
+    work = np.empty((count + 2 * n_components + 2, N_LANES), np.float32)
+    weights, heights, products = work[0], work[1], work[2 : 2 + count]
+    store(weights, 0, repeat(f32(0)))
+    weights[0], spare[0] = 1 - n_mixed / len(patches), 0
+    step, weight = n_mixed / (count - 1), n_mixed / (count - 1) / len(patches)
     for i in range(1, count):
-        sources[i] = patches[mixed[(2 * i - 1) * n_mixed // (2 * count - 2)]] >> TAG_SHIFT
-        weights[i] = n_mixed / (count - 1) / len(patches)
-        for word in range(len(words)):
-            words[word, i] = labels[sources[i], word]
-    products = _centred_products(words, pairs, weights, count)
-    medoid = 1 if n_mixed == len(patches) else 0
-    for i in range(medoid + 1, count):
-        medoid = i if products[i, i] < products[medoid, medoid] else medoid
+        weights[i], spare[i] = weight, patches[u64((i - 0.5) * step)]
+    _gather_labels(spare[:count], labels, words)
+    _centred_products(words, pairs, weights, products)
+    nearest = 1 if n_mixed == len(patches) else 0
+    for i in range(nearest + 1, count):
+        nearest = i if products[i, i] < products[nearest, nearest] else nearest
+    medoid = np.int64(spare[nearest] >> TAG_SHIFT)
     if len(patches) < 2 * MIN_LEAF:
-        return sources[medoid], 0
+        return medoid, 0
 
-    axes, scores = work[3 : 3 + n_components], work[3 + n_components :]
+    axes, scores = work[2 + count : 2 + count + n_components], work[2 + count + n_components :]
+    n_components = _principal_components(products, weights, axes, scores)
+    if n_components == 0:
+        return medoid, 0
     border = np.zeros((2, len(pairs)), np.float32)
     normal, pair_weights = border[0], border[1]
-    _principal_components(products, weights, axes, scores)
-    _two_means(scores, weights, n_steps, normal, heights)
-    plain_height, n_upper = heights[0], (len(patches) - n_mixed) * (heights[0] > 0)
-    for i in range(len(patches)):
-        classes[i] = plain_height > 0
-    if n_mixed < width:
-        for i in range(n_mixed):
-            classes[mixed[i]] = heights[i + 1] > 0
-            n_upper += heights[i + 1] > 0
-        return sources[medoid], n_upper
-
-    # The border is a plane, so one weight for each pair places all the other labels too.
-    for c in range(n_components):
-        for i in range(width):
-            blend[i] += normal[c] * axes[c, i]
-    for k in range(len(pairs)):
-        (a, bit_a), (b, bit_b) = _locate(pairs[k, 0]), _locate(pairs[k, 1])
-        total = f32(0)
-        for i in range(width):
-            total += blend[i] if _differ(words[a, i], bit_a, words[b, i], bit_b) else f32(0)
-        pair_weights[k] = total
-    for start in range(0, n_mixed, width):
-        chunk = mixed[start : start + width if start + width < n_mixed else n_mixed]
-        for i in range(len(chunk)):
-            heights[i] = plain_height
-            for word in range(len(words)):
-                words[word, i] = labels[patches[chunk[i]] >> TAG_SHIFT, word]
+    _two_means(scores[:n_components], weights, n_steps, normal, heights)
+    plain_height, is_summed_up = heights[0], n_mixed >= N_LANES
+    if is_summed_up:  # The border is a plane, so one weight for each pair places all the other labels too.
+        blend = repeat(f32(0))
+        for c in range(n_components):
+            blend += load(axes, c) * normal[c]
         for k in range(len(pairs)):
-            (a, bit_a), (b, bit_b) = _locate(pairs[k, 0]), _locate(pairs[k, 1])
-            weight = pair_weights[k]
-            for i in range(width):
-                heights[i] += weight if _differ(words[a, i], bit_a, words[b, i], bit_b) else f32(0)
-        for i in range(len(chunk)):
-            classes[chunk[i]] = heights[i] > 0
-            n_upper += heights[i] > 0
-    return sources[medoid], n_upper
+            pair_weights[k] = total(where(_differ(words, pairs, k), blend, 0))
+    n_first, n_second, skipped = u64(0), u64(0), 0 if is_summed_up else 1
+    for start in range(0, n_mixed, N_LANES):
+        stop = min(start + N_LANES, n_mixed)
+        if is_summed_up:
+            _gather_labels(patches[start:stop], labels, words)
+            height = repeat(plain_height)
+            for k in range(len(pairs)):
+                height = where(_differ(words, pairs, k), height + pair_weights[k], height)
+            store(heights, 0, height)
+        for i in range(start, stop):
+            second = u64((heights[u64(i - start + skipped)] > 0) == (plain_height > 0))
+            patches[n_first] = spare[n_second] = patches[u64(i)]
+            n_first, n_second = n_first + (second ^ u64(1)), n_second + second
+    for i in range(np.int64(n_second)):
+        patches[n_first + u64(i)] = spare[i]
+    return medoid, np.int64(n_first)
+
+
+@_inlined
+def _feature(channels: np.ndarray, patch: np.uint64, a: int, b: int) -> int:
+    """Return the byte at offset a from a patch's corner, less that at offset b if b isn't negative."""
+    position, second = patch & POSITION, b if b >= 0 else a
+    return np.int64(channels[position + u64(a)]) - (np.int64(channels[position + u64(second)]) & 255 * (b >= 0))
+
+
+@_inner
+def _race(channels: np.ndarray, patches: np.ndarray, n_first: int, features: np.ndarray, gains: np.ndarray) -> None:
+    """Estimate the best Gini gains of up to 64 features side by side. In a node of up to 64 patches they are exact."""
+    n_second, is_small = len(patches) - n_first, len(patches) <= N_LANES
+    most = N_LANES if is_small else min(max(len(patches) // RACE_SHARE, RACE_LEAST), RACE_MOST)
+    few_first, few_second = min(n_first, most), min(n_second, most)
+    first_weight, second_weight = n_first / few_first, n_second / few_second
+    values = np.zeros((few_first + few_second, N_LANES), np.int16)
+    for row in range(len(values)):
+        place = (row + 0.5) * first_weight if row < few_first else n_first + (row - few_first + 0.5) * second_weight
+        patch = patches[u64(place)]
+        for k in range(len(features)):
+            values[row, k] = _feature(channels, patch, features[k, 0], features[k, 1])
+    low = high = load(values, 0)
+    for row in range(len(values)):
+        value = load(values, row)
+        low, high = where(value > low, low, value), where(value > high, value, high)
+    best = repeat(f32(0))
+    for k in range(len(values) if is_small else RACE_THRESHOLDS):
+        # Even steps in value reach the tails, where the best cut often is if one class is rare.
+        thresholds = load(values, k) if is_small else low + (high - low) * (k + 1) // (RACE_THRESHOLDS + 1)
+        firsts = seconds = repeat(np.int16(0))
+        for other in range(few_first):
+            firsts = where(load(values, other) <= thresholds, firsts + 1, firsts)
+        for other in range(few_first, len(values)):
+            seconds = where(load(values, other) <= thresholds, seconds + 1, seconds)
+        left_first = as_floats(firsts) * first_weight
+        left = left_first + as_floats(seconds) * second_weight
+        right = repeat(f32(len(patches))) - left
+        excess = left_first - left * (n_first / len(patches))
+        gain = where((left >= MIN_LEAF) & (right >= MIN_LEAF), excess * excess / (left * right + 1e-9), 0)
+        best = where(gain > best, gain, best)
+    store(gains, 0, best)
 
 
 @_inner
 def _best_threshold(
-    channels: np.ndarray, patches: np.ndarray, tallies: np.ndarray, a: int, b: int, work: np.ndarray
+    channels: np.ndarray, patches: np.ndarray, n_first: int, a: int, b: int, work: np.ndarray
 ) -> tuple[float, int]:
-    """Return one feature's best Gini gain, up to a factor, and its threshold. `work[0]` starts and ends clear.
-
-    A patch's tally is its weight, plus that weight shifted by 32 bits if it is of class 1.
-    """
-    first, second, keep = u64(a), u64(b if b >= 0 else a), 255 * (b >= 0)
-    low, high, total = 510, 0, 0
-    for i in range(len(patches)):
-        position = patches[i] & POSITION
-        work[1, i] = 255 + np.int64(channels[position + first]) - (np.int64(channels[position + second]) & keep)
-    for i in range(len(patches)):
-        value = work[1, i]
-        work[0, u64(value)] += tallies[i]
-        low, high, total = value if value < low else low, value if value > high else high, total + tallies[i]
+    """Return one feature's best Gini gain, up to a factor, and its threshold. `work[0]` starts and ends clear."""
+    # Each value has a tally: the patches of the second class, plus those of the first shifted by 32 bits.
+    first_step, second_step = n_first // FINAL_MOST + 1, (len(patches) - n_first) // FINAL_MOST + 1
+    low, high, whole = 510, 0, 0
+    for start, stop, step, tally in ((0, n_first, first_step, 1 << 32), (n_first, len(patches), second_step, 1)):
+        count = (stop - start + step - 1) // step
+        for i in range(count):  # In a loop of their own, many reads can wait for the memory at once.
+            work[1, i] = 255 + _feature(channels, patches[u64(start + i * step)], a, b)
+        for i in range(count):
+            value = work[1, i]
+            work[0, u64(value)] += tally
+            low, high, whole = min(low, value), max(high, value), whole + tally
     n_values = u64(0)
     for value in range(low, high + 1):
         work[1, n_values] = value
         n_values += u64(work[0, u64(value)] != 0)
-    count, n_upper = total & 0xFFFFFFFF, total >> 32
+    all_firsts, all_seconds = whole >> 32, whole & 0xFFFFFFFF
+    count = all_firsts * first_step + all_seconds * second_step
     running, best, best_index = 0, 0.0, 0
     for i in range(np.int64(n_values)):
         running, work[0, u64(work[1, i])] = running + work[0, u64(work[1, i])], 0
-        left, right = running & 0xFFFFFFFF, count - (running & 0xFFFFFFFF)
-        excess = float((running >> 32) * count - n_upper * left)
-        gain = excess * excess / float(left * right + (right == 0)) * ((left >= MIN_LEAF) & (right >= MIN_LEAF))
+        firsts, seconds = running >> 32, running & 0xFFFFFFFF
+        left = firsts * first_step + seconds * second_step
+        excess = float((firsts * count - all_firsts * left) * first_step)
+        is_allowed = (firsts + seconds >= MIN_LEAF) & (firsts + seconds <= all_firsts + all_seconds - MIN_LEAF)
+        gain = excess * excess / float(left * (count - left) + (left == count)) * is_allowed
         best, best_index = gain if gain > best else best, i if gain > best else best_index
     return best, (work[1, best_index] + work[1, best_index + 1]) // 2 - 255
 
 
 @_compiled
 def best_split(
-    channels: np.ndarray, patches: np.ndarray, classes: np.ndarray, n_upper: int, features: np.ndarray, work: np.ndarray
+    channels: np.ndarray, patches: np.ndarray, n_first: int, features: np.ndarray, work: np.ndarray
 ) -> tuple[int, int]:
     """Return the row of `features` and the threshold that have the best Gini gain. The row is -1 if none gains.
 
-    In a large node the features first race on evenly spaced patches of each class, and only the best few go on.
-    `work` is scratch space of (2, patches + 512) zeros.
+    The first `n_first` patches are one class. The features race on evenly spaced patches of each class, and only the
+    best few go on. `work` is scratch space of (2, FINAL_MOST) zeros.
     """
-    tallies, places = np.empty(len(patches), np.int64), np.zeros(len(features), np.int64)
-    if len(patches) >= RACE_FROM:
-        strides = ((len(patches) - n_upper) // RACE_SAMPLE + 1, n_upper // RACE_SAMPLE + 1)
-        few, n_few, waits = np.empty(2 * RACE_SAMPLE + 2, np.uint64), 0, np.zeros(2, np.int64)
-        for i in range(len(patches)):
-            side = np.int64(classes[i])
-            if waits[side] == 0:
-                few[n_few], tallies[n_few], waits[side] = patches[i], strides[side] * (1 + (side << 32)), strides[side]
-                n_few += 1
-            waits[side] -= 1
-        gains = np.empty(len(features), np.float64)
-        for row in range(len(features)):
-            gains[row] = _best_threshold(channels, few[:n_few], tallies, features[row, 0], features[row, 1], work)[0]
-            for rival in range(row):
-                places[row if gains[rival] >= gains[row] else rival] += 1
-    for i in range(len(patches)):
-        tallies[i] = 1 + (np.int64(classes[i]) << 32)
+    gains = np.empty(len(features) + N_LANES, np.float32)
+    for start in range(0, len(features), N_LANES):
+        _race(channels, patches, n_first, features[start : start + N_LANES], gains[start:])
     best, best_row, best_threshold = 0.0, -1, 0
-    for row in range(len(features)):
-        if places[row] < RACE_FINALISTS:
-            gain, threshold = _best_threshold(channels, patches, tallies, features[row, 0], features[row, 1], work)
-            if gain > best:
-                best, best_row, best_threshold = gain, row, threshold
+    for _ in range(min(len(features), 1 if len(patches) <= N_LANES else RACE_FINALISTS)):
+        row = 0
+        for rival in range(len(features)):
+            row = rival if gains[rival] > gains[row] else row
+        gains[row] = -1
+        gain, threshold = _best_threshold(channels, patches, n_first, features[row, 0], features[row, 1], work)
+        if gain > best:
+            best, best_row, best_threshold = gain, row, threshold
     return best_row, best_threshold
 
 
@@ -299,11 +350,9 @@ def best_split(
 def _partition(channels: np.ndarray, patches: np.ndarray, a: int, b: int, threshold: int, spare: np.ndarray) -> int:
     """Move the patches whose feature is at most the threshold to the front, keeping their order, and count them."""
     n_left, n_right = u64(0), u64(0)
-    first, second, keep = u64(a), u64(b if b >= 0 else a), 255 * (b >= 0)
     for i in range(len(patches)):
         patch = patches[i]
-        position = patch & POSITION
-        right = u64(np.int64(channels[position + first]) - (np.int64(channels[position + second]) & keep) > threshold)
+        right = u64(_feature(channels, patch, a, b) > threshold)
         patches[n_left] = spare[n_right] = patch
         n_left, n_right = n_left + (right ^ u64(1)), n_right + right
     for i in range(np.int64(n_right)):
@@ -325,22 +374,23 @@ def grow(
     """Grow a tree into `nodes`, which starts as zeros, and return the number of nodes.
 
     A node is a row of (left child or 0, row in `features`, threshold, medoid, depth), and the right child follows the
-    left. A node's draws depend only on the path to it. `patches` is reordered.
+    left. A node's draws depend only on the path to it, and its pairs of pixels are a run of `all_pairs`, which must be
+    in random order. `patches` is reordered; those whose labels hold a boundary must come first, and they stay first.
     """
     max_depth, n_tried, n_pairs, n_components, n_steps = sizes
-    tried, pairs = np.empty((n_tried, 3), np.int64), np.empty((n_pairs, 3), np.int64)
-    taken, work = np.zeros(len(features) + len(all_pairs), np.bool_), np.zeros((2, len(patches) + 512), np.int64)
-    classes, spare = np.zeros(len(patches), np.bool_), np.empty(len(patches), np.uint64)
+    tried, taken = np.empty((n_tried, 3), np.int64), np.zeros(len(features), np.bool_)
+    work, spare = np.zeros((2, FINAL_MOST), np.int64), np.empty(len(patches) + 1, np.uint64)
     pending, n_nodes = [(0, 0, len(patches), seed)], 1
     while pending:
         node, start, stop, seed = pending.pop()
         here = patches[start:stop]
-        draw_rows(all_pairs, next_seed(seed, np.int64(0)), taken, pairs)
-        nodes[node, 3], n_upper = classify(here, labels, pairs, n_components, n_steps, classes)
-        if nodes[node, 4] >= max_depth or n_upper == 0 or n_upper == len(here):
+        first_pair = np.int64(next_seed(seed, np.int64(0)) % u64(len(all_pairs) - n_pairs + 1))
+        pairs = all_pairs[first_pair : first_pair + n_pairs]
+        nodes[node, 3], n_first = classify(here, labels, pairs, n_components, n_steps, spare)
+        if nodes[node, 4] >= max_depth or n_first == 0 or n_first == len(here):
             continue
         draw_rows(features, next_seed(seed, np.int64(1)), taken, tried)
-        row, threshold = best_split(channels, here, classes, n_upper, tried, work)
+        row, threshold = best_split(channels, here, n_first, tried, work)
         if row < 0:
             continue
         middle = start + _partition(channels, here, tried[row, 0], tried[row, 1], threshold, spare)

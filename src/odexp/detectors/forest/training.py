@@ -7,14 +7,14 @@ from typing import Protocol
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from odexp.core.errors import NotApplicable
 from odexp.core.fingerprint import fingerprint
 from odexp.core.parallel import thread_map
 from odexp.core.sharing import shared_in_memory
 from odexp.datasets.sample import Sample
-from odexp.detectors.forest.kernels import N_PLAIN_LABELS, TAG_SHIFT
+from odexp.detectors.forest.features import feature_offsets
+from odexp.detectors.forest.kernels import N_PLAIN_LABELS, TAG_SHIFT, read_labels
 
 POSITIVE_DISTANCE = 8
 
@@ -32,10 +32,10 @@ class LabelledCrops:
 
     Attributes
     ----------
-    channels : ndarray of uint8, shape (n, 2, n_channels, height, width)
-        The feature channels.
+    channels : ndarray of uint8, shape (n, 2, height, width, n_channels)
+        The feature channels. A pixel's lie together, so that a patch's features take few lines of a processor's cache.
     masks : ndarray of uint8
-        The (n, 2 * height, 2 * width) masks of the disc, with each row packed into bits.
+        The (n, 2 * height, 2 * width) masks of the disc, with each row packed into bits as `read_labels` needs.
     distances : ndarray of uint8, shape (n, height, width)
         The distance from every second pixel of a mask to the disc's boundary, in whole pixels.
     """
@@ -44,15 +44,20 @@ class LabelledCrops:
     masks: np.ndarray
     distances: np.ndarray
 
+    def feature_offsets(self, patch_size: int) -> np.ndarray:
+        return feature_offsets(patch_size, self.channels.shape[1:], channels_last=True)
+
     def mask(self, index: int) -> np.ndarray:
-        return np.unpackbits(self.masks[index], axis=1, count=2 * self.distances.shape[2])
+        return np.unpackbits(self.masks[index], axis=1, count=2 * self.distances.shape[2], bitorder="little")
 
 
 @shared_in_memory
 def labelled_crops(cropper: Cropper, sample: Sample) -> LabelledCrops:
     channels, masks = (np.stack(part) for part in zip(*cropper.examples(sample), strict=True))
     distances = [cv2.distanceTransform((~rim).view(np.uint8), cv2.DIST_L2, 5)[::2, ::2] for rim in edge_pixels(masks)]
-    return LabelledCrops(channels, np.packbits(masks, axis=2), np.minimum(distances, 255).astype(np.uint8))
+    channels = np.ascontiguousarray(np.moveaxis(channels, 2, -1))
+    bits = np.pad(np.packbits(masks, axis=2, bitorder="little"), ((0, 0), (0, 0), (0, 2)))
+    return LabelledCrops(channels, bits, np.minimum(distances, 255).astype(np.uint8))
 
 
 def edge_pixels(masks: np.ndarray) -> np.ndarray:
@@ -101,7 +106,7 @@ class TrainingSet:
 @dataclass(frozen=True, eq=False)
 class Patches:
     words: np.ndarray
-    """Each word holds a patch's position and its label's row. They are in the order of the channels' memory."""
+    """Each word holds a patch's position and its label's row. Those whose labels hold a boundary come first."""
     labels: np.ndarray
     """The (n_labels, n_words) array of uint32 holds each region mask as bits, row by row."""
     n_positive: int
@@ -114,11 +119,12 @@ def draw_patches(
 
     Every crop has an equal quota, and gives fewer if it has no more.
     """
-    n_crops, height, width = crops.distances.shape
+    n_crops, _, height, width, n_channels = crops.channels.shape
     reach, inset = patch_size // 4, (patch_size - label_size) // 2
     totals = (n_patches - n_patches // 2, n_patches // 2)
     quotas = np.column_stack([np.diff(np.arange(n_crops + 1) * total // n_crops) for total in totals])
-    words, labels = [], [pack_labels(np.indices((N_PLAIN_LABELS, label_size, label_size))[0])]
+    mixed_words, plain_words = [], []
+    labels = [pack_labels(np.indices((N_PLAIN_LABELS, label_size, label_size))[0])]
     n_positive, n_labels = 0, N_PLAIN_LABELS
     for index in np.flatnonzero(quotas.any(axis=1)).tolist():
         distance = crops.distances[index, reach : height - reach + 1, reach : width - reach + 1]
@@ -127,17 +133,20 @@ def draw_patches(
             rng.choice(supply, min(quota, len(supply)), replace=False, shuffle=False)
             for supply, quota in zip((np.flatnonzero(near), np.flatnonzero(~near)), quotas[index], strict=True)
         )
-        rows, columns = np.divmod(np.sort(np.concatenate([positive, negative])), distance.shape[1])
-        windows = sliding_window_view(crops.mask(index)[inset:, inset:], (label_size, label_size))[::2, ::2]
-        tags = windows[rows, columns, 0, 0].astype(np.uint64)
-        close = np.flatnonzero(distance[rows, columns] <= label_size)
-        bits = pack_labels(windows[rows[close], columns[close]])
-        mixed = (bits != labels[0][tags[close]]).any(axis=1)
-        tags[close[mixed]] = n_labels + np.arange(mixed.sum())
-        labels.append(bits[mixed])
-        words.append(tags << TAG_SHIFT | (index * crops.channels[0].size + rows * width + columns).astype(np.uint64))
+        drawn = np.sort(np.concatenate([positive, negative]).astype(np.int32))
+        rows = drawn // distance.shape[1]
+        columns = drawn - rows * distance.shape[1]
+        is_close = distance.take(drawn) <= 3 * label_size // 4 + 1  # This is above half of the label's diagonal.
+        tags, mixed = read_labels(
+            crops.masks[index], 2 * rows + inset, 2 * columns + inset, is_close, label_size, n_labels
+        )
+        labels.append(mixed)
+        positions = index * crops.channels[0].size + ((rows * width + columns) * n_channels).astype(np.uint64)
+        words = tags << TAG_SHIFT | positions
+        mixed_words.append(words[tags >= N_PLAIN_LABELS])
+        plain_words.append(words[tags < N_PLAIN_LABELS])
         n_positive, n_labels = n_positive + len(positive), n_labels + len(labels[-1])
-    return Patches(np.concatenate(words), np.concatenate(labels), n_positive)
+    return Patches(np.concatenate(mixed_words + plain_words), np.concatenate(labels), n_positive)
 
 
 def pack_labels(masks: np.ndarray) -> np.ndarray:

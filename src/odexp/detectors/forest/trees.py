@@ -75,16 +75,22 @@ def draw_for_tree(crops: LabelledCrops, settings: TreeSettings, number: int) -> 
     rng = np.random.default_rng([settings.random_state, number])
     seed = rng.integers(2**64, dtype=np.uint64)
     patches = draw_patches(crops, settings.n_patches, settings.patch_size, settings.label_size, rng)
-    n_existing = len(feature_offsets(settings.patch_size, crops.channels.shape[1:]))
+    n_existing = len(crops.feature_offsets(settings.patch_size))
     return patches, rng.permutation(n_existing)[: settings.n_features], seed
+
+
+def shuffled_pairs(label_size: int, seed: np.uint64) -> np.ndarray:
+    """Return every pair of a label's pixels, as (n, 2) numbers in random order."""
+    pairs = np.column_stack(np.triu_indices(label_size**2, 1)).astype(np.uint16)
+    return pairs.take(np.random.default_rng(seed).permutation(len(pairs)), axis=0)
 
 
 @shared
 def grow_tree(training: TrainingSet, settings: TreeSettings, number: int, max_depth: int) -> GrownTree:
     crops = training.crops
     patches, features, seed = draw_for_tree(crops, settings, number)
-    offsets = feature_offsets(settings.patch_size, crops.channels.shape[1:])
-    pairs = np.column_stack(np.triu_indices(settings.label_size**2, 1))
+    offsets = crops.feature_offsets(settings.patch_size)
+    pairs = shuffled_pairs(settings.label_size, seed)
     n_pairs = min(settings.n_pairs, len(pairs))
     n_components, n_steps = settings.n_components, LLOYD_STEPS
     if settings.discretisation == "sign":
