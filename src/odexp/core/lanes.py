@@ -158,3 +158,58 @@ def total(typing: Any, floats: Any) -> Any:
         return _call_llvm(builder, f"vector.reduce.fadd.v{N_LANES}f32", single, single(0), arguments[0])
 
     return types.float32(Lanes(types.float32)), generate
+
+
+@intrinsic
+def first_least(typing: Any, floats: Any) -> Any:
+    """Return the least of some single-precision floats, and the number of the first lane that holds it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        least = _call_llvm(builder, f"vector.reduce.fmin.v{N_LANES}f32", ir.FloatType(), arguments[0])
+        is_least = builder.fcmp_ordered("<=", arguments[0], _as_lanes(context, builder, least, types.float32, floats))
+        lane = builder.cttz(builder.bitcast(is_least, ir.IntType(N_LANES)), cgutils.true_bit)
+        return context.make_tuple(builder, signature.return_type, [least, lane])
+
+    return types.Tuple([types.float32, types.int64])(Lanes(types.float32)), generate
+
+
+def _pick(builder: Any, first: Any, second: Any, places: range) -> Any:
+    """Return the elements at these places of two vectors that are laid end to end."""
+    return builder.shuffle_vector(first, second, ir.VectorType(cgutils.int32_t, len(places))(list(places)))
+
+
+def _byte_products_in_one_step(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    """Use the instruction that AVX-512 has for this, which LLVM would not find by itself. It takes 16 lanes."""
+    parts = []
+    for start in range(0, N_LANES, 16):
+        operands = [_pick(builder, lanes, lanes, range(start, start + 16)) for lanes in (sums, unsigned, signed)]
+        parts.append(_call_llvm(builder, "x86.avx512.vpdpbusd.512", operands[0].type, *operands))
+    low, high = (_pick(builder, parts[k], parts[k + 1], range(32)) for k in (0, 2))
+    return _pick(builder, low, high, range(N_LANES))
+
+
+def _byte_products_by_halves(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    """Multiply the low bytes of each 16 bits, and then the high ones."""
+    halves, wide = ir.VectorType(ir.IntType(16), 2 * N_LANES), ir.VectorType(cgutils.int32_t, 2 * N_LANES)
+    unsigned, signed, eight = builder.bitcast(unsigned, halves), builder.bitcast(signed, halves), halves(8)
+    for shift in (eight, halves(0)):
+        left = builder.lshr(builder.shl(unsigned, shift), eight)
+        right = builder.ashr(builder.shl(signed, shift), eight)
+        products = builder.mul(builder.sext(left, wide), builder.sext(right, wide))
+        even, odd = (_pick(builder, products, products, range(start, 2 * N_LANES, 2)) for start in (0, 1))
+        sums = builder.add(sums, builder.add(even, odd))
+    return sums
+
+
+@intrinsic
+def add_byte_products(typing: Any, sums: Any, pixels: Any, start: Any, weights: Any) -> Any:
+    """Add to each 32-bit sum the dot product of `pixels[start : start + 4]` and its lane's four signed bytes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = builder.gep(context.make_array(pixels)(context, builder, arguments[1]).data, [arguments[2]])
+        four = builder.load(builder.bitcast(place, cgutils.int32_t.as_pointer()), align=1)
+        *_, features = context.codegen().magic_tuple()
+        add = _byte_products_in_one_step if "+avx512vnni" in features else _byte_products_by_halves
+        return add(builder, arguments[0], _as_lanes(context, builder, four, types.int32, sums), arguments[3])
+
+    return sums(Lanes(types.int32), pixels, types.intp, Lanes(types.int32)), generate

@@ -103,8 +103,8 @@ def test_shared_cells_equal_unshared_ones_and_repeat_no_stage(samples, use_cache
     use_cache(cache := CountingCache())
     assert grid() == alone and len(set(alone)) == 6
     assert [cache.count(stage) for stage in ("salient_peaks", "rank_patches", "cluster_patches")] == [4, 1, 2]
-    # Two batches of crops, each against 2 + 3 blocks of atoms, of which nested dictionaries have one in common.
-    assert cache.count("_match_block") == 2 * (4 + 5 + 4)
+    Lfsa(patch_size=30, n_atoms=150, pool_size=400).fit(samples[:3])  # It differs from a cell only in its classifier.
+    assert [cache.count(stage) for stage in ("spectra", "cropped_peaks")] == [6, 1]
 
 
 def test_changed_labels_are_not_served_from_the_cache(samples, use_cache):
@@ -142,7 +142,7 @@ def test_a_stored_model_predicts_without_scikit_learn(samples, tmp_path):
     detector, pixels = Lfsa(pool_size=500).fit(samples[:3]), samples[4].photograph.pixels
     storage.save((detector, pixels), tmp_path / "model")
     code = (
-        "import sys; sys.modules['sklearn'] = sys.modules['numba'] = None; from odexp.core import storage;"
+        "import sys; sys.modules['sklearn'] = None; from odexp.core import storage;"
         "model, pixels = storage.load(sys.argv[1]); print(model.predict([pixels])[0].centre)"
     )
     printed = subprocess.run([sys.executable, "-c", code, tmp_path / "model"], capture_output=True, text=True)

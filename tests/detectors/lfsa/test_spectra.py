@@ -1,3 +1,7 @@
+import json
+import os
+import subprocess
+import sys
 from itertools import product
 
 import numpy as np
@@ -6,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
+from odexp.core import storage
 from odexp.detectors.lfsa.candidates import Crops
 from odexp.detectors.lfsa.dictionaries import KMeansDictionary, RandomDictionary, SparseDictionary
 from odexp.detectors.lfsa.patches import assemble, coordinates, draw_pool, partition
@@ -38,6 +43,27 @@ def test_spectra_and_reconstructions_match_a_naive_loop(n_crops, size, n_atoms, 
         assert counts.tolist() == expected.tolist()
         assert error == pytest.approx(np.sqrt(np.mean(np.square(crop - rebuilt))) / 255, rel=1e-5)
         assert np.abs(reconstruct(crop, codebook) - rebuilt).max() <= 0.501
+
+
+@given(st.sampled_from([1, 3, 4, 50, 300]), st.integers(1, 3), st.booleans(), st.integers(0, 99))
+def test_black_and_white_patches_of_any_size_have_their_exact_error(size, n_atoms, centred, seed):
+    rng, side = np.random.default_rng(seed), max(size, 12)
+    crop = 255 * (rng.random((side, side)) < rng.choice([0.01, 0.5, 0.99])).astype(np.uint8)
+    atoms = 255 * (rng.random((n_atoms, size, size)) < rng.choice([0.01, 0.5, 0.99])).astype(np.uint8)
+    (error,) = spectra(Crops.of(crop[None], np.ones(1)), Codebook.of(atoms, centred)).errors
+    assert error**2 == pytest.approx(np.mean(np.square(crop - naive_analysis(crop, atoms, centred)[1])), abs=0.02)
+
+
+def test_a_processor_without_vector_extensions_gives_the_same_spectra(tmp_path):
+    arguments = Crops.of(noise(2, 30, 30), np.ones(2)), Codebook.of(noise(70, 5, 5, seed=1), True)
+    storage.save(arguments, tmp_path / "arguments")
+    code = (
+        "import sys; from odexp.core import storage; from odexp.detectors.lfsa.spectra import spectra;"
+        "print(spectra(*storage.load(sys.argv[1])).counts.tolist())"
+    )
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    printed = subprocess.run([sys.executable, "-c", code, tmp_path / "arguments"], capture_output=True, env=plain)
+    assert json.loads(printed.stdout) == spectra(*arguments).counts.tolist()
 
 
 @given(st.sampled_from([2, 3, 4, 6, 12]), st.integers(1, 20), st.booleans(), st.integers(0, 99))

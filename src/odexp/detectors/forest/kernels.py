@@ -184,7 +184,7 @@ def _two_means(scores: np.ndarray, weights: np.ndarray, n_steps: int, normal: np
 @_compiled
 def classify(
     patches: np.ndarray, labels: np.ndarray, pairs: np.ndarray, n_components: int, n_steps: int, spare: np.ndarray
-) -> tuple[int, int]:
+) -> tuple[np.int64 | int, np.int64 | int]:
     """Part a node's labels into two classes. Return the medoid's row in `labels` and the size of the first class.
 
     The first class is moved to the front of `patches`. Labels with no boundary are in the second.
@@ -247,7 +247,7 @@ def classify(
 
 
 @_inlined
-def _feature(channels: np.ndarray, patch: np.uint64, a: int, b: int) -> int:
+def _feature(channels: np.ndarray, patch: np.uint64, a: int, b: int) -> np.int64:
     """Return the byte at offset a from a patch's corner, less that at offset b if b isn't negative."""
     position, second = patch & POSITION, b if b >= 0 else a
     return np.int64(channels[position + u64(a)]) - (np.int64(channels[position + u64(second)]) & 255 * (b >= 0))

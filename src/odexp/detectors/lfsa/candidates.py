@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from odexp.core.fingerprint import fingerprint
-from odexp.core.sharing import shared, shared_in_memory
+from odexp.core.sharing import shared
 from odexp.detectors.correlation import vertical_vessels
 from odexp.imaging.field import Field, working_field
 from odexp.imaging.frames import Frame, View
@@ -121,7 +121,13 @@ def cut_crops(photograph: Photograph, centres: np.ndarray, green_share: float) -
     return Crops.of(pixels, scales)
 
 
-@shared_in_memory
+@shared
+def cropped_peaks(photograph: Photograph, search: CandidateSearch) -> tuple[np.ndarray, np.ndarray, Crops]:
+    """Return what `salient_peaks` does, and a crop around each peak."""
+    centres, saliencies = salient_peaks(photograph, search)
+    return centres, saliencies, cut_crops(photograph, centres, search.green_share)
+
+
 def candidate_crops(photograph: Photograph, search: CandidateSearch) -> Crops:
     """Find a photograph's candidates for the disc, and cut a crop around each.
 
@@ -145,4 +151,4 @@ def candidate_crops(photograph: Photograph, search: CandidateSearch) -> Crops:
     >>> candidate_crops(sample.photograph, CandidateSearch(count=2, spacing=2.5, green_share=0.5)).pixels.shape
     (2, 300, 300)
     """
-    return cut_crops(photograph, find_candidates(photograph, search), search.green_share)
+    return cropped_peaks(photograph, search)[2]

@@ -5,12 +5,12 @@ All three need only distances, so one table of them serves the whole search. Wha
 
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from annotated_types import Ge, Gt, Lt, MinLen
 
-from odexp.core.estimator import Count, Estimator, Positive
+from odexp.core.estimator import Count, Estimator, Positive, Upgrades
 
 Setting = dict[str, float]
 Positives = Annotated[list[Positive], MinLen(1)]
@@ -25,6 +25,11 @@ class Rule:
     offset: float = 0.0
 
 
+def _add_lengths(state: dict[str, Any]) -> None:
+    if "references_" in state:
+        state["lengths_"] = _squared_lengths(state["references_"])
+
+
 @dataclass(kw_only=True, eq=False)
 class Classifier(Estimator):
     """The base of the classifiers that tell the disc from other candidates.
@@ -35,7 +40,8 @@ class Classifier(Estimator):
         The number of folds in the cross-validation that chooses among the classifier's settings.
     """
 
-    fitted_attributes = ("mean_", "spread_", "setting_", "inner_accuracy_", "rule_", "references_")
+    fitted_attributes = ("mean_", "spread_", "setting_", "inner_accuracy_", "rule_", "references_", "lengths_")
+    upgrades: ClassVar[Upgrades] = {"add lengths_": _add_lengths}
 
     inner_folds: Annotated[int, Ge(2)] = 3
 
@@ -59,7 +65,8 @@ class Classifier(Estimator):
         self.mean_, spread = features.mean(axis=0, dtype=np.float32), features.std(axis=0, dtype=np.float32)
         self.spread_ = np.where(spread > 0, spread, 1)
         standard = self._standardise(features)
-        distances = _mean_squared_distances(standard, standard)
+        lengths = _squared_lengths(standard)
+        distances = _mean_squared_distances(standard, standard, lengths)
         settings, folds = self.settings(), groups % self.inner_folds
         self.setting_, self.inner_accuracy_ = settings[0], None
         if folds.any():
@@ -70,12 +77,12 @@ class Classifier(Estimator):
             best = int(np.argmax(accuracies + order))
             self.setting_, self.inner_accuracy_ = settings[best], float(accuracies[best])
         self.rule_ = self.learn(distances, is_disc, self.setting_)
-        self.references_ = standard[self.rule_.rows]
+        self.references_, self.lengths_ = standard[self.rule_.rows], lengths[self.rule_.rows]
         return self
 
     def decision_function(self, features: np.ndarray) -> np.ndarray:
         """Score (n, d) features. A score above zero means that the row is taken for a disc."""
-        distances = _mean_squared_distances(self._standardise(features), self.references_)
+        distances = _mean_squared_distances(self._standardise(features), self.references_, self.lengths_)
         return self.apply(distances, self.rule_, self.setting_)
 
     def _standardise(self, features: np.ndarray) -> np.ndarray:
@@ -93,9 +100,13 @@ class Classifier(Estimator):
         return scores
 
 
-def _mean_squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _squared_lengths(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def _mean_squared_distances(first: np.ndarray, second: np.ndarray, second_lengths: np.ndarray) -> np.ndarray:
     """Return squared distances divided by the number of features, so that the same kernel widths suit any Dsize."""
-    lengths = np.einsum("ij,ij->i", first, first)[:, None] + np.einsum("ij,ij->i", second, second)
+    lengths = _squared_lengths(first)[:, None] + second_lengths
     return np.maximum(lengths - 2 * (first @ second.T), 0).astype(np.float64) / first.shape[1]
 
 

@@ -10,17 +10,11 @@ from annotated_types import Ge, Le
 
 from odexp.core.errors import NotApplicable, SettingError
 from odexp.core.estimator import Count, Positive, Seed, Upgrades, clone
+from odexp.core.sharing import shared
 from odexp.datasets.sample import Sample
 from odexp.detectors.base import Detector
 from odexp.detectors.detection import Detection
-from odexp.detectors.lfsa.candidates import (
-    CROP_SIDE,
-    CandidateSearch,
-    Crops,
-    candidate_crops,
-    saliency,
-    salient_peaks,
-)
+from odexp.detectors.lfsa.candidates import CROP_SIDE, CandidateSearch, Crops, cropped_peaks, saliency
 from odexp.detectors.lfsa.classifiers import Classifier, Svm
 from odexp.detectors.lfsa.dictionaries import Dictionary, SparseDictionary
 from odexp.detectors.lfsa.patches import assemble, draw_pool, mosaic, partition
@@ -28,6 +22,8 @@ from odexp.detectors.lfsa.spectra import Codebook, reconstruct, spectra
 from odexp.detectors.lfsa.training import training_pairs
 from odexp.imaging import drawing
 from odexp.imaging.field import working_field
+
+_shared_spectra = shared(spectra)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -81,10 +77,10 @@ class CandidateClassifier(Detector):
         return self
 
     def detect(self, sample: Sample) -> Detection:
-        centres, saliencies = salient_peaks(sample.photograph, self.search)
+        centres, saliencies, crops = cropped_peaks(sample.photograph, self.search)
         if not len(centres):
             return Detection(candidates=centres)
-        features, error = self.describe(candidate_crops(sample.photograph, self.search))
+        features, error = self.describe(crops)
         scores = self.classifier_.decision_function(features)
         x, y = centres[self._choose(scores, saliencies)].tolist()
         return Detection(centre=(x, y), candidates=centres, candidate_scores=scores, reconstruction_error=error)
@@ -100,7 +96,7 @@ class CandidateClassifier(Detector):
 
     def stages(self, sample: Sample) -> dict[str, np.ndarray]:
         view, found = working_field(sample.photograph), self.detect(sample)
-        centres, saliencies = salient_peaks(sample.photograph, self.search)
+        centres, saliencies, crops = cropped_peaks(sample.photograph, self.search)
         marks = [(centre, drawing.LABEL_COLOUR) for centre in centres] + [(found.centre, drawing.ANSWER_COLOUR)]
         salient = cv2.normalize(saliency(view, self.search).pixels, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
         pictures = {
@@ -108,7 +104,6 @@ class CandidateClassifier(Detector):
             "candidates": drawing.draw(view, marks, thickness=3),
         }
         if found.candidate_scores is not None:
-            crops = candidate_crops(sample.photograph, self.search)
             pictures["crop"] = crops.pixels[self._choose(found.candidate_scores, saliencies)]
         return pictures
 
@@ -202,7 +197,9 @@ class Lfsa(CandidateClassifier):
         self.codebook_ = Codebook.of(self.dictionary.atoms(pool, self.n_atoms), self.centre_patches)
 
     def describe(self, crops: Crops) -> tuple[np.ndarray, float | None]:
-        found = spectra(crops, self.codebook_)
+        # One photograph's spectra are as quick to compute as to look up.
+        measure = spectra if len(crops.pixels) <= self.n_candidates else _shared_spectra
+        found = measure(crops, self.codebook_)
         features = found.zone_counts.reshape(len(crops.pixels), -1) if self.zones else found.counts
         return features, float(found.errors.mean())
 

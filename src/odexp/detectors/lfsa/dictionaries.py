@@ -82,7 +82,7 @@ def cluster_patches(pool: PatchPool, n_clusters: int, max_iterations: int) -> np
     points = coordinates(pool)
     centres, members = points[:n_clusters], np.full(len(points), -1)
     for _ in range(max_iterations):
-        previous, members = members, nearest_rows(points, centres)[0]
+        previous, members = members, _nearest_rows(points, centres)
         if np.array_equal(members, previous):
             break
         centres = _cluster_means(points, members, centres)
@@ -92,23 +92,23 @@ def cluster_patches(pool: PatchPool, n_clusters: int, max_iterations: int) -> np
 
 
 def _cluster_means(points: np.ndarray, members: np.ndarray, if_empty: np.ndarray) -> np.ndarray:
-    from scipy.sparse import csr_array
+    from odexp.detectors.lfsa.kernels import add_rows
 
-    counts = np.bincount(members, minlength=len(if_empty))
-    shares = (1 / counts[members]).astype(np.float32)
-    means = csr_array((shares, (members, np.arange(len(points)))), shape=(len(counts), len(points))) @ points
-    return np.where(counts[:, None] > 0, means, if_empty)
+    counts = np.bincount(members, minlength=len(if_empty)).astype(np.float32)
+    means = np.zeros(if_empty.shape, np.float32)
+    add_rows(points, members, means)
+    means /= np.maximum(counts, 1)[:, None]
+    means[counts == 0] = if_empty[counts == 0]
+    return means
 
 
-def nearest_rows(points: np.ndarray, references: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each point's nearest reference, and its squared distance less the point's own squared length."""
+def _nearest_rows(points: np.ndarray, references: np.ndarray) -> np.ndarray:
     weights, lengths = -2 * references.T, np.einsum("ij,ij->i", references, references)
-    indices, excesses = np.empty(len(points), np.int32), np.empty(len(points), np.float32)
+    indices = np.empty(len(points), np.int32)
     chunk = max(256, 2**16 // len(references))  # This keeps the table of distances in the processor's cache.
     for start in range(0, len(points), chunk):
         part = slice(start, start + chunk)
         table = points[part] @ weights
         table += lengths
         indices[part] = table.argmin(axis=1)
-        excesses[part] = table[np.arange(len(table)), indices[part]]
-    return indices, excesses
+    return indices

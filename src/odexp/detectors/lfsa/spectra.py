@@ -1,19 +1,21 @@
 """Match each patch to its nearest atom, for a crop's spectrum (Zhou's Eq. 2) and reconstruction error (Eq. 5)."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from odexp.core.fingerprint import fingerprint
 from odexp.core.parallel import thread_map
-from odexp.core.sharing import read_only, shared, shared_in_memory
+from odexp.core.sharing import read_only
 from odexp.detectors.lfsa.candidates import Crops
-from odexp.detectors.lfsa.dictionaries import nearest_rows
-from odexp.detectors.lfsa.patches import as_vectors, assemble, partition
+from odexp.detectors.lfsa.patches import assemble, partition
 
-_ATOMS_PER_BLOCK = 100
-_CROPS_PER_BATCH = 24
+if TYPE_CHECKING:
+    from odexp.detectors.lfsa.kernels import PackedAtoms
+
+_CROPS_PER_BATCH = 8
 _N_ZONES = 3
 _MIDDLE_RADIUS = 82.5  # This is 1.1 typical disc radii, in a crop's pixels.
 
@@ -26,7 +28,7 @@ class AtomBlock:
 
 @dataclass(frozen=True, eq=False)
 class Codebook:
-    """A dictionary in blocks of atoms. Dictionaries that start alike share the distances to their common blocks."""
+    """A dictionary's atoms, with a digest of them. It has one block, but stored models can have several."""
 
     blocks: tuple[AtomBlock, ...]
     centred: bool
@@ -34,8 +36,7 @@ class Codebook:
 
     @classmethod
     def of(cls, atoms: np.ndarray, centred: bool) -> "Codebook":
-        parts = np.split(atoms, range(_ATOMS_PER_BLOCK, len(atoms), _ATOMS_PER_BLOCK))
-        return cls(tuple(AtomBlock(part.copy(), fingerprint(part)) for part in parts), centred)
+        return cls((AtomBlock(atoms.copy(), fingerprint(atoms)),), centred)
 
     @property
     def atoms(self) -> np.ndarray:
@@ -70,44 +71,13 @@ def _zones(side: int, patch_size: int) -> np.ndarray:
     return read_only(np.select([np.hypot(x, y) <= _MIDDLE_RADIUS, x > y], [0, 1], default=2).ravel())
 
 
-class _Batch:
-    """The patches of a few crops, laid out for BLAS only if some distance is not yet known."""
+@lru_cache(maxsize=2)
+def _packed(codebook: Codebook) -> "PackedAtoms":
+    from odexp.detectors.lfsa.kernels import PackedAtoms
 
-    def __init__(self, crops: Crops, start: int, patch_size: int) -> None:
-        self.patches = partition(crops.pixels[start : start + _CROPS_PER_BATCH], patch_size)
-        self.fingerprint = (crops.fingerprint, start, patch_size)
-
-    @cached_property
-    def vectors(self) -> np.ndarray:
-        return as_vectors(self.patches)
+    return PackedAtoms.of(codebook.atoms, codebook.centred)
 
 
-def _match_block(batch: _Batch, block: AtomBlock, centred: bool) -> tuple[np.ndarray, np.ndarray]:
-    # A centred atom is blind to a patch's mean, so the patches themselves need no centring.
-    return nearest_rows(batch.vectors, as_vectors(block.atoms, centred))
-
-
-_shared_match_block = shared_in_memory(_match_block)
-
-
-def _match(batch: _Batch, codebook: Codebook) -> tuple[np.ndarray, np.ndarray]:
-    """Return each patch's nearest atom and its squared distance, as two (crops, patches) arrays."""
-    first, *others = codebook.blocks
-    if others:
-        nearest, least = _shared_match_block(batch, first, codebook.centred)
-    else:
-        nearest, least = _match_block(batch, first, codebook.centred)
-    for number, block in enumerate(others, 1):
-        indices, excesses = _shared_match_block(batch, block, codebook.centred)
-        nearest = np.where(excesses < least, indices + number * _ATOMS_PER_BLOCK, nearest)
-        least = np.minimum(excesses, least)
-    distances = least + np.einsum("ij,ij->i", batch.vectors, batch.vectors)
-    if codebook.centred:
-        distances -= np.einsum("ij->i", batch.vectors) ** 2 / codebook.patch_size**2
-    return nearest.reshape(len(batch.patches), -1), distances.reshape(len(batch.patches), -1)
-
-
-@shared
 def spectra(crops: Crops, codebook: Codebook) -> Spectra:
     """Compute the local feature spectrum and the reconstruction error of each crop.
 
@@ -134,12 +104,15 @@ def spectra(crops: Crops, codebook: Codebook) -> Spectra:
     >>> spectra(Crops.of(crop, np.ones(1)), Codebook.of(dark_and_bright, centred=False)).counts.tolist()
     [[600.0, 300.0]]
     """
+    from odexp.detectors.lfsa.kernels import nearest_atoms
+
+    atoms = _packed(codebook)
 
     def measure(start: int) -> tuple[list[np.ndarray], np.ndarray]:
-        nearest, distances = _match(_Batch(crops, start, codebook.patch_size), codebook)
+        nearest, squares = nearest_atoms(crops.pixels[start : start + _CROPS_PER_BATCH], atoms)
         bins = nearest + len(codebook) * _zones(crops.pixels.shape[1], codebook.patch_size)
         counts = [np.bincount(row, minlength=_N_ZONES * len(codebook)).reshape(_N_ZONES, -1) for row in bins]
-        return counts, distances.sum(axis=1, dtype=float)
+        return counts, squares
 
     batches = thread_map(measure, range(0, len(crops.pixels), _CROPS_PER_BATCH))
     counts, squares = (np.concatenate(parts) for parts in zip(*batches, strict=True))
@@ -148,9 +121,10 @@ def spectra(crops: Crops, codebook: Codebook) -> Spectra:
 
 def reconstruct(crop: np.ndarray, codebook: Codebook) -> np.ndarray:
     """Return a (300, 300) crop with each patch replaced by its nearest atom."""
-    batch = _Batch(Crops.of(crop[None], np.ones(1)), 0, codebook.patch_size)
-    (patches,) = batch.patches
-    chosen = codebook.atoms[_match(batch, codebook)[0]].reshape(patches.shape).astype(float)
+    from odexp.detectors.lfsa.kernels import nearest_atoms
+
+    (patches,) = partition(crop[None], codebook.patch_size)
+    chosen = codebook.atoms[nearest_atoms(crop[None], _packed(codebook))[0]].reshape(patches.shape).astype(float)
     if codebook.centred:
         chosen += (patches - chosen).mean(axis=(2, 3), keepdims=True)
     return assemble(chosen.round().clip(0, 255).astype(np.uint8))

@@ -72,6 +72,9 @@ class StudyStore:
             self.storage.set_trial_user_attr(trial_id, "error" if state == TrialState.FAIL else "stopped", cause)
         if run:
             note = f"[Open this run in MLflow]({self.tracker.link(run)})"
+            if seen := tags.get("seen"):
+                self.storage.set_trial_user_attr(trial_id, "seen", seen)
+                note = f"**{seen}.**\n\n{note}"
             if picture := self._attach_picture(trial_id, run):
                 note += f"\n\n![The median held-out photograph](/artifacts/{study_id}/{trial_id}/{picture})"
             self._write_note(study_id, f"dashboard:{trial_id}:", note)
