@@ -35,3 +35,9 @@ def test_a_clear_winner_keeps_its_score_and_only_its_twins():
     assert verdict.is_tied.tolist() == [True, True, False]
     errors = best_setting(1 - np.column_stack([winner, winner, winner - 0.1]), sign=-1)
     assert errors.corrected == pytest.approx(1 - verdict.corrected) and errors.is_tied.tolist() == [True, True, False]
+
+
+def test_a_patients_second_photograph_of_the_same_score_adds_no_certainty():
+    scores = best_first(np.random.default_rng(3).normal(np.linspace(0.7, 0.8, 6), 0.15, (30, 6)))
+    once, twice = best_setting(scores), best_setting(np.repeat(scores, 2, axis=0), patients=np.arange(60) // 2)
+    assert twice.interval == pytest.approx(once.interval) and twice.is_tied.tolist() == once.is_tied.tolist()

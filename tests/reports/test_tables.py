@@ -102,7 +102,7 @@ def test_a_verdict_needs_paired_tests_over_seeds_and_over_photographs(add, make,
     assert (morales["Verdict"], walter["Verdict"]) == ("no run", verdict)
     over_seeds = stats.ttest_rel(forest.mean(axis=1), [rival.mean()] * len(by_seed))
     assert walter["p, seeds"].number == pytest.approx(over_seeds.pvalue)
-    assert walter["p, photos"].number == pytest.approx(stats.ttest_rel(forest.mean(axis=0), rival).pvalue)
+    assert walter["p, patients"].number == pytest.approx(stats.ttest_rel(forest.mean(axis=0), rival).pvalue)
 
 
 def test_published_values_agree_with_the_papers_own_summaries():

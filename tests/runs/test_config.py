@@ -1,4 +1,5 @@
 import io
+import re
 
 import hydra
 import pytest
@@ -242,3 +243,11 @@ def test_a_name_starts_with_what_differs_and_holds_only_what_applies():
     assert plan("+experiment=lfsa_grid").cells[0].name == "M=5 Dsize=5 sparse svm lfsa on synthetic"
     names = [cell.name for cell in plan("detector=raw_pixels,lfsa", "dictionary=sparse,kmeans").cells]
     assert names == ["raw_pixels on synthetic", "sparse lfsa on synthetic", "kmeans lfsa on synthetic"]
+
+
+def test_a_users_own_main_config_needs_no_imports_key(folder, monkeypatch):
+    monkeypatch.chdir(folder.path)
+    shipped = (PROJECT / "conf/odexp.yaml").read_text("utf-8")
+    folder.write("conf/odexp.yaml", re.sub(r"imports:.*\n", "", shipped).replace("seed: 0", "seed: 7"))
+    (cell,) = planned("detector=toy", *SMALL).cells
+    assert (cell.config.seed, cell.config.imports) == (7, [])

@@ -40,7 +40,7 @@ def bootstrap_intervals(values: ArrayLike, patients: ArrayLike) -> np.ndarray:
     array of shape (2, m)
         The low ends and the high ends. They are NaN with fewer than two patients.
     """
-    sums, sizes = _patient_totals(values, patients)
+    sums, sizes = patient_totals(values, patients)
     if len(sizes) < 2:
         return np.full((2, sums.shape[1]), np.nan)
     means = [draws @ sums / (draws @ sizes)[:, None] for draws in resamples(len(sizes))]
@@ -57,7 +57,7 @@ def rate_interval(successes: ArrayLike, patients: ArrayLike | None = None) -> tu
     """
     from scipy.special import betaincinv
 
-    sums, sizes = _patient_totals(successes, np.arange(np.size(successes)) if patients is None else patients)
+    sums, sizes = patient_totals(successes, np.arange(np.size(successes)) if patients is None else patients)
     rate = sums.sum() / sizes.sum()
     variance = np.sum((sums - rate * sizes) ** 2) / sizes.sum() ** 2
     count = min(rate * (1 - rate) / variance, sizes.sum()) if variance > 1e-15 else len(sizes)
@@ -82,7 +82,7 @@ def _draws(n_patients: int) -> np.ndarray:
     return draws
 
 
-def _patient_totals(values: ArrayLike, patients: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+def patient_totals(values: ArrayLike, patients: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Return each patient's sum of the values and number of photographs, with the patients in sorted order."""
     values = np.asarray(values, float)
     _, index, sizes = np.unique(np.asarray(patients), return_inverse=True, return_counts=True)

@@ -1,4 +1,4 @@
-"""Judge a paper's claims by paired tests, over seeds and over photographs."""
+"""Judge a paper's claims by paired tests, over seeds and over patients."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ from odexp.reports.conditions import method_name
 from odexp.reports.exhibits import Content
 from odexp.reports.rendering.tables import Subtable, TableRow, Value
 from odexp.reports.selection import Query, RunSet, mean_by_photograph
-from odexp.runs.archive import StoredRun
+from odexp.runs.archive import StoredRun, patients_of
 
 MIN_SEEDS = 3
 _LEVEL = 0.05
 LEGEND = (
     "Each claim says that one method scores higher than another, and names the paper's table or figure in brackets. "
     "The difference is the mean over photographs, with its 95% bootstrap interval. "
-    "One paired t-test takes each seed as a unit, and another each photograph. A claim "
+    "One paired t-test takes each seed as a unit, and another each patient. A claim "
     f"held if both give p < {_LEVEL} in its favour, did not hold if both give that against it, and is otherwise "
     f"undecided. A verdict needs {MIN_SEEDS} seeds or more. The p-values are not corrected for the number of claims."
 )
@@ -76,19 +76,21 @@ def _tests(better: Sequence[StoredRun], worse: Sequence[StoredRun], metric: str)
     differences = [mean_by_photograph([a], metric) - mean_by_photograph([b], metric) for a, b in pairs]
     table = pd.concat(differences, axis="columns").dropna(how="all")
     by_photograph, by_seed = table.mean(axis="columns"), table.mean()
-    p_seeds, p_photographs = _paired_p(by_seed), _paired_p(by_photograph)
+    patients = patients_of(by_photograph.index, better)
+    p_seeds, p_patients = _paired_p(by_seed), _paired_p(by_photograph.groupby(patients).mean())
+    interval = statistics.bootstrap_interval(by_photograph, patients)
     if len(by_seed) < MIN_SEEDS:
         verdict = "too few seeds"
-    elif p_seeds < _LEVEL and p_photographs < _LEVEL and by_seed.mean() * by_photograph.mean() > 0:
+    elif p_seeds < _LEVEL and p_patients < _LEVEL and by_seed.mean() * by_photograph.mean() > 0:
         verdict = "held" if by_seed.mean() > 0 else "did not hold"
     else:
         verdict = "undecided"
     return {
         "Verdict": verdict,
-        "Difference": Value(by_photograph.mean(), "+.3f", interval=statistics.bootstrap_interval(by_photograph)),
+        "Difference": Value(by_photograph.mean(), "+.3f", interval=interval),
         "Seeds": Value(len(by_seed), ".0f"),
         "p, seeds": Value(p_seeds, ".2g"),
-        "p, photos": Value(p_photographs, ".2g"),
+        "p, patients": Value(p_patients, ".2g"),
     }
 
 

@@ -236,3 +236,10 @@ def listed_runs(words: Sequence[str] = ()) -> list[StoredRun]:
     if words:
         runs += [child for run in filter(is_sweep, runs) for child in finder.children(run)]
     return [StoredRun(tracker, run) for run in {run.info.run_id: run for run in runs}.values()]
+
+
+def patients_of(photographs: pd.Index, runs: Iterable[StoredRun]) -> pd.Series:
+    """Return the patient of each of these photographs. In a run of odexp 0.2 or earlier, each stands for itself."""
+    rows = pd.concat(run.per_image for run in runs).reindex(columns=["photograph", "patient"])
+    known = rows.dropna().groupby("photograph")["patient"].first()
+    return photographs.to_series().map(lambda photograph: known.get(photograph, photograph))

@@ -13,7 +13,7 @@ from mlflow.entities import Run
 from odexp.evaluation.best_setting import BestSetting, best_setting
 from odexp.evaluation.catalogue import METRICS
 from odexp.evaluation.scoring import headline_metric
-from odexp.runs.archive import StoredRun
+from odexp.runs.archive import StoredRun, patients_of
 from odexp.runs.planning.grid import GridPosition, is_seed, varied_keys
 from odexp.runs.stores.tracking import Tracker
 
@@ -143,5 +143,6 @@ def _ranking(title: str, metric: str, settings: list[list[StoredRun]]) -> Rankin
         for runs in settings
     ]
     scores = pd.concat({index: pd.concat(run.per_image for run in runs) for index, runs in enumerate(settings)})
-    by_photograph = scores.groupby(["photograph", scores.index.get_level_values(0)])[metric].mean().unstack()
-    return Ranking(title, metric, pd.DataFrame(rows), best_setting(by_photograph.dropna().to_numpy(), sign))
+    by_photograph = scores.groupby(["photograph", scores.index.get_level_values(0)])[metric].mean().unstack().dropna()
+    patients = patients_of(by_photograph.index, settings[0])
+    return Ranking(title, metric, pd.DataFrame(rows), best_setting(by_photograph.to_numpy(), sign, patients))

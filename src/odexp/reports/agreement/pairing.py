@@ -8,6 +8,7 @@ import numpy as np
 
 from odexp.core.errors import InputError, SettingError
 from odexp.datasets.files import folded
+from odexp.datasets.labels.diagnoses import NEGATIVE, POSITIVE
 from odexp.datasets.labels.patients import patient_names
 from odexp.datasets.labels.predictions import read_results, status_of
 from odexp.datasets.labels.tables import PATIENT, Column, Table, TableRow, read_table
@@ -51,8 +52,6 @@ MEASURES = (
     *(Measure(name, "px") for name in ("disc_x", "disc_y", "fovea_x", "fovea_y")),
 )
 _DIAGNOSIS = Column("diagnosis", "diagnoses|dx|(has|is)?glaucoma(label|diagnosis|status)?")
-_POSITIVE = {"1", "1.0", "yes", "y", "true", "positive", "glaucoma", "glaucomatous"}
-_NEGATIVE = {"0", "0.0", "no", "n", "false", "negative", "normal", "healthy", "control", "non-glaucoma", "no glaucoma"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,14 +169,14 @@ def _diagnoses(rows: Sequence[TableRow], positive: Collection[str]) -> np.ndarra
         found = ", ".join(sorted(set(texts) - {""})[:10])
         raise InputError(f"{rows[0].table.path}: no paired row has the diagnosis {min(absent)!r}. They have: {found}")
     if not named:
-        known = _POSITIVE | _NEGATIVE | {""}
+        known = POSITIVE | NEGATIVE | {""}
         for row, text in zip(rows, texts, strict=True):
             if text not in known:
                 raise InputError(
                     f"{row.where}: does the diagnosis {row.text(_DIAGNOSIS.name)!r} count as disease? "
                     "Give --positive once for each diagnosis that does"
                 )
-    diseased = named or _POSITIVE
+    diseased = named or POSITIVE
     return np.array([float(text in diseased) if text else np.nan for text in texts])
 
 
@@ -195,7 +194,7 @@ def _notes(
             f"Photographs with no patient: {unknown}. Each counts as a patient of its own, which makes the intervals "
             "too narrow if some share one. A column named patient mends that."
         )
-    if corrected := sum(row.text("corrected").lower() in _POSITIVE for row in paired):
+    if corrected := sum(row.text("corrected").lower() in POSITIVE for row in paired):
         notes.append(f"Outlines that a user corrected: {corrected}. They are compared as corrected.")
     if grades.other_headings:
         notes.append(f"Columns that are not compared: {', '.join(grades.other_headings)}.")

@@ -14,7 +14,7 @@ from odexp.reports.fan.tables import CROPS, FOREST
 from odexp.reports.rendering.figures import BLUE, LINES, WIDTH, draw_curve, lettered
 from odexp.reports.rendering.tables import TableRow, Value
 from odexp.reports.selection import Query, RunSet, mean_by_photograph, of_detectors
-from odexp.runs.archive import StoredRun
+from odexp.runs.archive import StoredRun, patients_of
 
 TABLE_III = {
     "max_depth": "Max depth of a tree",
@@ -82,7 +82,7 @@ def ablation(run_sets: Sequence[RunSet]) -> Content:
     for axes in grid[:, 0]:
         axes.set_ylabel("AOL")
     figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=len(handles))
-    remarks = ["Bands are 95% intervals over photographs.", *_patch_shortage(shown)]
+    remarks = ["Bands are 95% intervals over patients.", *_patch_shortage(shown)]
     return Content([run_set.subtable(rows, runs=shown, remarks=remarks, lacking=lacking)], figure)
 
 
@@ -107,7 +107,7 @@ def _draw_panel(axes: Axes, key: str, curve: dict[int, list[StoredRun]]) -> list
 
 def _mean(runs: Sequence[StoredRun], metric: str) -> Value:
     scores = mean_by_photograph(runs, metric)
-    return Value(scores.mean(), interval=bootstrap_interval(scores))
+    return Value(scores.mean(), interval=bootstrap_interval(scores, patients_of(scores.index, runs)))
 
 
 def _patch_shortage(runs: Sequence[StoredRun]) -> list[str]:

@@ -12,7 +12,7 @@ from odexp.reports.exhibits import Content
 from odexp.reports.rendering.figures import LINES, draw_curve
 from odexp.reports.rendering.tables import TableRow, Value
 from odexp.reports.selection import Query, RunSet, mean_by_photograph
-from odexp.runs.archive import StoredRun
+from odexp.runs.archive import StoredRun, patients_of
 
 _CLASSIFIERS = ("svm", "svdd")
 _FEWEST_POINTS = 3
@@ -54,7 +54,7 @@ def training_size(run_sets: Sequence[RunSet]) -> Content:
     axes.xaxis.set_minor_locator(NullLocator())
     axes.grid(axis="y")
     figure.legend(loc="outside upper center", ncols=2)
-    remarks = ["Bands are 95% intervals over photographs."]
+    remarks = ["Bands are 95% intervals over patients."]
     return Content([run_set.subtable(rows, runs=shown, remarks=remarks, lacking=lacking)], figure)
 
 
@@ -64,4 +64,4 @@ def _accuracy(runs: Sequence[StoredRun]) -> Value:
     by_repeat = np.concatenate([run.per_image.groupby("repeat")[metric].mean() for run in runs])
     spread = 100 * by_repeat.std(ddof=1) if len(by_repeat) > 1 else np.nan
     scores = 100 * mean_by_photograph(runs, metric)
-    return Value(scores.mean(), ".2f", spread, bootstrap_interval(scores))
+    return Value(scores.mean(), ".2f", spread, bootstrap_interval(scores, patients_of(scores.index, runs)))

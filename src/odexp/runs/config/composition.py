@@ -202,6 +202,7 @@ class Composer:
                 "odexp doesn't use hydra.sweeper.params. Declare the grid under sweep:, as docs/sweeps.md shows"
             )
         OmegaConf.set_struct(config, False)
+        config.setdefault("imports", [])  # A user's own odexp.yaml need not have this key.
         chosen = {key: config.hydra.runtime.choices.get(_ALIASES.get(key, key)) for key in [*self.groups, *_ALIASES]}
         config.choices = {key: choice for key, choice in chosen.items() if choice}
         del config.hydra

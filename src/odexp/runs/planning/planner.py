@@ -68,7 +68,8 @@ class Planner:
             if key == group and key in config.choices:
                 choices.append(value)
             else:
-                values.append(f"{symbols.get(key, key.removeprefix('detector.'))}={value}")
+                short = key.removeprefix("detector.").removesuffix("._target_")
+                values.append(f"{symbols.get(key, short)}={value}")
         return " ".join([*values, *choices, config.choices["detector"], "on", dataset_label(config)])
 
     def _departures(self, config: CellConfig) -> dict[str, str]:
