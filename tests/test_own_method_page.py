@@ -43,11 +43,10 @@ def test_a_network_reaches_a_table_and_predicts_without_torch(folder):
     assert r"\textbf" in (folder.path / "paper/table.tex").read_text("utf-8")
 
     trained = next(run for run in runs if "torch" in run.info.run_name)
-    folder.run("export", trained.info.run_id, "--out", "mine.odexp")
     (folder.path / "my_net.py").unlink()
     folder.write("hidden/torch.py", "raise ImportError('PyTorch is not installed')")
     without_torch = f"{folder.path / 'hidden'}:{folder.environment.get('PYTHONPATH', '')}"
-    words = "predict", f"{skimage.data.data_dir}/retina.jpg", "--model", "mine.odexp", "--out", "results"
+    words = "predict", f"{skimage.data.data_dir}/retina.jpg", "--model", trained.info.run_id, "--out", "results"
     assert "1 ok" in folder.run(*words, PYTHONPATH=without_torch)
 
 

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
@@ -12,7 +13,8 @@ from typing import Any
 import mlflow
 from mlflow.entities import LoggedModelOutput, Run
 
-from odexp.core.errors import InputError
+from odexp.core.errors import InputError, SettingError
+from odexp.runs.config.schema import takes_blueprint
 from odexp.runs.stores.tracking import Tracker
 
 _FILE = "model.odexp"
@@ -44,10 +46,24 @@ def log_model(tracker: Tracker, run: Run, stored: bytes, params: Mapping[str, An
 
 
 def user_modules(params: Mapping[str, Any]) -> list[str]:
-    """Return the modules outside odexp that a run's method came from."""
-    targets = (value for key, value in params.items() if key.startswith("detector.") and key.endswith("._target_"))
-    modules = [re.sub(r":.*|\.\w+$", "", target) for target in targets if not target.startswith("odexp.")]
+    """Return the modules outside odexp that a run's model needs."""
+    modules = []
+    for key, target in params.items():
+        is_target = key.startswith("detector.") and key.endswith("._target_")
+        if is_target and not target.startswith("odexp.") and not _is_only_for_training(key, params):
+            modules.append(re.sub(r":.*|\.\w+$", "", target))
     return modules + re.findall(r"[\w.]+", str(params.get("imports", "")))
+
+
+def _is_only_for_training(key: str, params: Mapping[str, Any]) -> bool:
+    """Say whether a key lies within a blueprint of one of odexp's methods, such as the module of `detector=torch`."""
+    parts = key.split(".")
+    for depth in range(1, len(parts) - 1):
+        owner = params.get(".".join([*parts[:depth], "_target_"]), "")
+        with suppress(SettingError):  # A class of an earlier release may have moved, but it had no blueprints.
+            if owner.startswith("odexp.") and takes_blueprint(owner, parts[depth]):
+                return True
+    return False
 
 
 @cache
