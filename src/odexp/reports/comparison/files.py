@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from odexp.core.output_folder import PAGE, OutputFolder, frame_as_csv
+from odexp.imaging.drawing import COLOURS
 from odexp.reports.comparison import figures as drawings
 from odexp.reports.comparison import tables
 from odexp.reports.comparison.columns import MOST_FOR_ALL_PAIRS
@@ -95,6 +96,8 @@ class ComparisonWriter:
         cautions = ["The runs include SYNTHETIC data."] if any(map(is_synthetic, runs)) else []
         if comparison.scores["seen"].any():
             cautions.append(f"{tables.SEEN} The model was trained on some of these photographs.")
+        if len(comparison.methods) > len(COLOURS):
+            cautions.append("Where the methods are too many, the best are shown.")
         origin = [Subtable("measured", one.name, tables.facts(one), []) for one in comparison.test_sets]
         for name, title, legend, draw in _FIGURES:
             if figure := draw(comparison):
