@@ -102,7 +102,9 @@ def test_two_users_of_a_server_that_asks_for_logins_outlast_its_outage(folder, t
         for name in ("first", "second"):
             account = {"username": name, "password": PASSWORD}
             requests.post(f"{uris['admin']}/api/2.0/mlflow/users/create", json=account, timeout=60).raise_for_status()
-        folder.run(*words, MLFLOW_TRACKING_URI=uris["first"])
+        printed = folder.run(*words, "detector.scale=1,1.5", "leaderboard=true", MLFLOW_TRACKING_URI=uris["first"])
+        assert "/artifacts/leaderboard/index.html" in printed and PASSWORD not in printed
+        assert list(home.rglob("summary.csv")) and list(home.rglob("leaderboard/examples.pdf"))
         job = second.start(*words, "detector.scale=2", MLFLOW_TRACKING_URI=uris["second"], TOY_SECONDS="1")
         wait_until(lambda: second.fits or job.poll() is not None)
     assert any("doesn't answer" in line for line in job.stdout)
