@@ -51,7 +51,8 @@ def test_each_study_agrees_with_the_summary_and_links_to_its_runs(swept):
             run_id = trial.user_attrs["mlflow_run_id"]
             assert trial.params == {"s": rows["detector.scale"][run_id]}
             assert trial.value == pytest.approx(rows["aol"][run_id])
-            assert f"/runs/{run_id})" in optuna_dashboard.get_note(Trial(study, trial._trial_id))
+            note = optuna_dashboard.get_note(Trial(study, trial._trial_id))
+            assert f"/runs/{run_id}?workflowType=machine_learning)" in note and "Warning" not in note
 
 
 def test_a_run_names_its_dataset_and_its_model_has_its_name_and_metrics(swept):

@@ -1,7 +1,9 @@
 """`detector=pretrained`, and the mark on a score of photographs that the model was trained on."""
 
+import optuna_dashboard
 import pandas as pd
 import pytest
+from optuna.trial import Trial
 
 from odexp.core import storage
 from odexp.core.errors import InputError
@@ -45,6 +47,17 @@ def test_its_own_model_needs_the_first_runs_file_no_more(scored):
     folder, trained, run, _ = scored
     (folder.path / f"mlruns/models/{trained.info.run_id}.odexp").unlink()
     assert folder.python(f"import odexp; print(odexp.load_model('{run.info.run_id}').model_.scale)") == "1.0\n"
+
+
+def test_its_trials_are_marked_too(tmp_path):
+    folder = Folder(tmp_path / "work")
+    folder.run("detector=toy", "engine=serial", *SMALL)
+    model = f"detector.model={folder.cells()[0].info.run_id}"
+    folder.run("detector=pretrained", model, "seed=0,1", "engine=serial", *SMALL)
+    (study,) = folder.studies()
+    trial = study.trials[0]
+    assert trial.user_attrs["seen"].startswith("3 of 6 photographs")
+    assert optuna_dashboard.get_note(Trial(study, trial._trial_id)).startswith("**Warning: 3 of 6 photographs")
 
 
 def test_the_default_is_the_shipped_model():

@@ -14,6 +14,7 @@ from odexp.reports.rendering.page import Gap
 from odexp.runs.archive import StoredRun
 
 _LABELS = {"aol": "outlines", "discrepancy": "outlines by two or more experts"}
+_DEFAULTS = {("random_state", "0"), ("truth", "first")}
 _DRIONS_SIZE = 110
 
 
@@ -166,7 +167,7 @@ def _dataset_words(run: StoredRun, key: str = "dataset") -> list[str]:
             continue
         if (run.tags["dataset"], setting, value) == ("folder", "table", "None"):
             words.append(f"{key}.table=null")  # here the default is auto
-        elif value not in ("None", "False", "auto") and (setting, value) != ("random_state", "0"):
+        elif value not in ("None", "False", "auto") and (setting, value) not in _DEFAULTS:
             words.append(f"{key}.{setting}={value}")
     return words
 

@@ -51,7 +51,7 @@ class StudyStore:
             with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
                 study.set_metric_names([metric])
             study_id = self.storage.get_study_id_from_name(name)
-            self._write_note(study_id, "dashboard:", f"[Open the whole sweep in MLflow]({self.tracker.link(parent)})")
+            self._write_note(study_id, "dashboard:", f"[Open the whole sweep in MLflow]({self._link(parent)})")
             study.set_user_attr("mlflow_run_id", parent.info.run_id)
             study.set_user_attr("format", FORMAT_VERSION)
         return study
@@ -71,15 +71,19 @@ class StudyStore:
         if cause:
             self.storage.set_trial_user_attr(trial_id, "error" if state == TrialState.FAIL else "stopped", cause)
         if run:
-            note = f"[Open this run in MLflow]({self.tracker.link(run)})"
+            note = f"[Open this run in MLflow]({self._link(run)})"
             if seen := tags.get("seen"):
                 self.storage.set_trial_user_attr(trial_id, "seen", seen)
-                note = f"**{seen}.**\n\n{note}"
+                note = f"**Warning: {seen}.**\n\n{note}"
             if picture := self._attach_picture(trial_id, run):
                 note += f"\n\n![The median held-out photograph](/artifacts/{study_id}/{trial_id}/{picture})"
             self._write_note(study_id, f"dashboard:{trial_id}:", note)
             self.tracker.log(run.info.run_id, tags={"optuna_study": study.study_name, "optuna_trial": number})
         self.storage.set_trial_state_values(trial_id, state, None if cause else [metrics[metric]])
+
+    def _link(self, run: Run) -> str:
+        """Without the query, MLflow shows a run among its pages for language models."""
+        return f"{self.tracker.link(run)}?workflowType=machine_learning"
 
     def _attach_picture(self, trial_id: int, run: Run) -> str | None:
         """Attach the run's median overlay, and return its id among Optuna's artifacts."""
