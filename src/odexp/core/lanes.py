@@ -78,11 +78,11 @@ for _function in _COMPARISONS:
     _define(_function, "fcmp_ordered", "icmp_signed")
 
 
-def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _run_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     table = signature.args[0]
     data = context.make_array(table)(context, builder, arguments[0]).data
-    rows = builder.bitcast(data, context.get_value_type(Lanes(table.dtype)).as_pointer())
-    return builder.gep(rows, [arguments[1]])
+    runs = builder.bitcast(data, context.get_value_type(Lanes(table.dtype)).as_pointer())
+    return builder.gep(runs, [arguments[1]])
 
 
 def _call_llvm(builder: Any, name: str, result: ir.Type, *arguments: Any) -> Any:
@@ -92,21 +92,21 @@ def _call_llvm(builder: Any, name: str, result: ir.Type, *arguments: Any) -> Any
 
 
 @intrinsic
-def load(typing: Any, table: Any, row: Any) -> Any:
-    """Return a row of a contiguous array with 64 columns. No bound is checked."""
+def load(typing: Any, table: Any, run: Any) -> Any:
+    """Return a run of 64 numbers from a contiguous array, counting runs from its start. No bound is checked."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_row_pointer(context, builder, signature, arguments), align=1)
+        return builder.load(_run_pointer(context, builder, signature, arguments), align=1)
 
     return Lanes(table.dtype)(table, types.intp), generate
 
 
 @intrinsic
-def store(typing: Any, table: Any, row: Any, values: Any) -> Any:
-    """Write lanes to a row of a contiguous array with 64 columns. No bound is checked."""
+def store(typing: Any, table: Any, run: Any, values: Any) -> Any:
+    """Write lanes where `load` would read them. No bound is checked."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _row_pointer(context, builder, signature, arguments), align=1)
+        builder.store(arguments[2], _run_pointer(context, builder, signature, arguments), align=1)
 
     return types.void(table, types.intp, Lanes(table.dtype)), generate
 

@@ -17,12 +17,15 @@ TAG_SHIFT = np.uint64(36)
 POSITION = np.uint64(2**36 - 1)
 N_PLAIN_LABELS = 2
 MIN_LEAF = 8
-RACE_LEAST, RACE_MOST, RACE_SHARE = 32, 256, 16
+RACE_LEAST, RACE_MOST, RACE_SHARE = 32, 384, 6
 """A race has between these numbers of patches from each class: one for every so many in the node."""
-RACE_THRESHOLDS, RACE_FINALISTS = 31, 3
+RACE_THRESHOLDS, RACE_FINALISTS = 31, 4
 FINAL_MOST = 16384
 """The finalists are scored on at most this many patches from each class."""
-_SCRAMBLED = (np.arange(1, N_LANES + 1) * 40503 % 257).astype(np.uint32)  # The power iteration starts from these.
+MOST_RUNS, MOST_RUNS_FROM = 4, 1000
+"""A node with so many labels that hold a boundary is summed up by this many runs of 64 labels, and not by one."""
+# The power iteration starts from these.
+_SCRAMBLED = (np.arange(1, MOST_RUNS * N_LANES + 1) * 40503 % 257).astype(np.uint32)
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath=True, no_cfunc_wrapper=True)
 # Without a way in from Python, a function compiles in about half the time.
@@ -90,43 +93,61 @@ def read_labels(
     return tags, labels[:count]
 
 
+# Below, labels lie side by side in `n` runs of 64 lanes. Run r of a table's row i is thus `load(table, i * n + r)`.
+
+
 @_inner
 def _gather_labels(patches: np.ndarray, labels: np.ndarray, words: np.ndarray) -> None:
-    """Lay the labels of up to 64 patches side by side, one in each column of `words`."""
+    """Lay the labels of some patches side by side in `words`, whose shape is (n, n_words, 64)."""
     for i in range(len(patches)):
         row = patches[i] >> TAG_SHIFT
-        for word in range(len(words)):
-            words[word, i] = labels[row, word]
+        for word in range(labels.shape[1]):
+            words[i // N_LANES, word, i % N_LANES] = labels[row, word]
 
 
 @_inlined
-def _differ(words: np.ndarray, pairs: np.ndarray, k: int) -> Any:
+def _differ(words: np.ndarray, run: int, pairs: np.ndarray, k: int) -> Any:
     """Return bit k of 64 labels' binary vectors, which says whether two pixels lie in different regions."""
-    a, b = pairs[u64(k), 0], pairs[u64(k), 1]
-    return ((load(words, a >> 5) & 1 << (a & 31)) != 0) ^ ((load(words, b >> 5) & 1 << (b & 31)) != 0)
+    a, b, start = pairs[u64(k), 0], pairs[u64(k), 1], run * words.shape[1]
+    first, second = load(words, start + (a >> 5)) & 1 << (a & 31), load(words, start + (b >> 5)) & 1 << (b & 31)
+    return (first != 0) ^ (second != 0)
+
+
+@_inlined
+def _dot(first: np.ndarray, i: int, second: np.ndarray, j: int, n: int) -> np.float32:
+    """Return the dot product of row i of one table and row j of another."""
+    sums = repeat(f32(0))
+    for run in range(n):
+        sums += load(first, i * n + run) * load(second, j * n + run)
+    return total(sums)
 
 
 @_inner
 def _centred_products(words: np.ndarray, pairs: np.ndarray, weights: np.ndarray, products: np.ndarray) -> None:
     """Fill in the dot products of the labels' centred binary vectors, from their Hamming distances."""
-    vectors = np.empty(((len(pairs) + 31) // 32, N_LANES), np.uint32)
-    for word in range(len(vectors)):
-        bits = repeat(u32(0))
-        for k in range(32 * word, min(32 * word + 32, len(pairs))):
-            bits += bits
-            bits = where(_differ(words, pairs, k), bits + 1, bits)
-        store(vectors, word, bits)
-    means = repeat(f32(0))
+    n, length = len(words), (len(pairs) + 31) // 32
+    vectors, means = np.empty((length, n * N_LANES), np.uint32), np.empty(n * N_LANES, np.float32)
+    for word in range(length):
+        for run in range(n):
+            bits = repeat(u32(0))
+            for k in range(32 * word, min(32 * word + 32, len(pairs))):
+                bits += bits
+                bits = where(_differ(words, run, pairs, k), bits + 1, bits)
+            store(vectors, word * n + run, bits)
+    for run in range(n):
+        mean = repeat(f32(0))
+        for row in range(len(products)):
+            distances = repeat(u32(0))
+            for word in range(length):
+                distances += count_bits(load(vectors, word * n + run) ^ vectors[word, row])
+            store(products, row * n + run, as_floats(distances))
+            mean += as_floats(distances) * weights[row]
+        store(means, run, mean)
+    grand_mean = _dot(means, 0, weights, 0, n)
     for row in range(len(products)):
-        distances = repeat(u32(0))
-        for word in range(len(vectors)):
-            distances += count_bits(load(vectors, word) ^ vectors[word, row])
-        store(products, row, as_floats(distances))
-        means += as_floats(distances) * weights[row]
-    grand_mean = total(means * load(weights, 0))
-    for row in range(len(products)):
-        shift = total(load(products, row) * load(weights, 0)) - grand_mean
-        store(products, row, (means + shift - load(products, row)) * 0.5)
+        for run in range(n):
+            centred = load(means, run) + (means[row] - grand_mean) - load(products, row * n + run)
+            store(products, row * n + run, centred * 0.5)
 
 
 @_inner
@@ -135,26 +156,31 @@ def _principal_components(products: np.ndarray, weights: np.ndarray, axes: np.nd
 
     Axis c is the sum over i of axes[c, i] times centred vector i, and scores[c] holds the places along it.
     """
-    largest = f32(0)
+    n, largest = len(weights) // N_LANES, f32(0)
     for row in range(len(products)):
         largest = max(largest, products[row, row])
     for c in range(len(axes)):
-        score = as_floats(load(_SCRAMBLED, 0) * (2 * c + 5) & 255) - 127.5
+        for run in range(n):
+            store(scores, c * n + run, as_floats(load(_SCRAMBLED, run) * (2 * c + 5) & 255) - 127.5)
         for _ in range(4 if c else 10):
-            axis = weighted = score * load(weights, 0)
+            for run in range(n):
+                store(axes, c * n + run, load(scores, c * n + run) * load(weights, run))
             for earlier in range(c):
-                axis -= load(axes, earlier) * total(weighted * load(scores, earlier))
-            store(axes, c, axis)
-            score = repeat(f32(0))
-            for row in range(len(products)):
-                score += load(products, row) * axes[c, row]
-            squared_length = total(axis * score)
-            if squared_length <= f32(1e-5) * largest * total(axis * axis) + f32(1e-20):  # Only rounding is left.
+                overlap = _dot(axes, c, scores, earlier, n)
+                for run in range(n):
+                    store(axes, c * n + run, load(axes, c * n + run) - load(axes, earlier * n + run) * overlap)
+            for run in range(n):
+                score = repeat(f32(0))
+                for row in range(len(products)):
+                    score += load(products, row * n + run) * axes[c, row]
+                store(scores, c * n + run, score)
+            squared_length = _dot(axes, c, scores, c, n)
+            if squared_length <= f32(1e-5) * largest * _dot(axes, c, axes, c, n) + f32(1e-20):  # It is only rounding.
                 return c
             scale = f32(1) / np.sqrt(squared_length)
-            axis, score = axis * scale, score * scale
-        store(axes, c, axis)
-        store(scores, c, score)
+            for place in range(c * n, c * n + n):
+                store(axes, place, load(axes, place) * scale)
+                store(scores, place, load(scores, place) * scale)
     return len(axes)
 
 
@@ -164,21 +190,25 @@ def _two_means(scores: np.ndarray, weights: np.ndarray, n_steps: int, normal: np
 
     This fills in the `normal` of the border between the two classes, and the `heights` of the labels above it.
     """
-    normal[0], height = 1, load(scores, 0)
+    n, upper_weights = len(weights) // N_LANES, np.empty_like(weights)
+    normal[0] = 1
+    for run in range(n):
+        store(heights, run, load(scores, run))
     for _ in range(n_steps):
-        is_upper = height > 0
-        upper_weights = where(is_upper, load(weights, 0), 0)
-        upper, lower = total(upper_weights), total(load(weights, 0) - upper_weights)
+        upper, lower = f32(0), f32(0)
+        for run in range(n):
+            store(upper_weights, run, where(load(heights, run) > 0, load(weights, run), 0))
+            upper += total(load(upper_weights, run))
+            lower += total(load(weights, run) - load(upper_weights, run))
         if upper == 0 or lower == 0:
-            break
-        height = repeat(f32(0))
+            return
+        for run in range(n):
+            store(heights, run, repeat(f32(0)))
         for c in range(len(scores)):
-            moment = total(upper_weights * load(scores, c))  # Scores are centred, so the other class has its opposite.
-            normal[c] = moment / upper + moment / lower
-            height += (load(scores, c) - (moment / upper - moment / lower) * f32(0.5)) * normal[c]
-        if total(where(is_upper ^ (height > 0), load(weights, 0), 0)) == 0:
-            break
-    store(heights, 0, height)
+            moment = _dot(upper_weights, 0, scores, c, n)  # Scores are centred, so the other class has its opposite.
+            normal[c], middle = moment / upper + moment / lower, (moment / upper - moment / lower) * f32(0.5)
+            for run in range(n):
+                store(heights, run, load(heights, run) + (load(scores, c * n + run) - middle) * normal[c])
 
 
 @_compiled
@@ -196,11 +226,12 @@ def classify(
         return 0, 0
 
     # A large node is summed up by evenly spaced labels. The first stands for all with no boundary, which map to zeros.
-    count = min(n_mixed + 1, N_LANES)
-    words = np.zeros((labels.shape[1], N_LANES), np.uint32)
-    work = np.empty((count + 2 * n_components + 2, N_LANES), np.float32)
+    n = MOST_RUNS if n_mixed >= MOST_RUNS_FROM else 1
+    count = min(n_mixed + 1, n * N_LANES)
+    words = np.zeros((n, labels.shape[1], N_LANES), np.uint32)
+    work = np.empty((count + 2 * n_components + 2, n * N_LANES), np.float32)
     weights, heights, products = work[0], work[1], work[2 : 2 + count]
-    store(weights, 0, repeat(f32(0)))
+    weights[count:] = 0
     weights[0], spare[0] = 1 - n_mixed / len(patches), 0
     step, weight = n_mixed / (count - 1), n_mixed / (count - 1) / len(patches)
     for i in range(1, count):
@@ -223,11 +254,12 @@ def classify(
     _two_means(scores[:n_components], weights, n_steps, normal, heights)
     plain_height, is_summed_up = heights[0], n_mixed >= N_LANES
     if is_summed_up:  # The border is a plane, so one weight for each pair places all the other labels too.
-        blend = repeat(f32(0))
-        for c in range(n_components):
-            blend += load(axes, c) * normal[c]
-        for k in range(len(pairs)):
-            pair_weights[k] = total(where(_differ(words, pairs, k), blend, 0))
+        for run in range(n):
+            blend = repeat(f32(0))
+            for c in range(n_components):
+                blend += load(axes, c * n + run) * normal[c]
+            for k in range(len(pairs)):
+                pair_weights[k] += total(where(_differ(words, run, pairs, k), blend, 0))
     n_first, n_second, skipped = u64(0), u64(0), 0 if is_summed_up else 1
     for start in range(0, n_mixed, N_LANES):
         stop = min(start + N_LANES, n_mixed)
@@ -235,7 +267,7 @@ def classify(
             _gather_labels(patches[start:stop], labels, words)
             height = repeat(plain_height)
             for k in range(len(pairs)):
-                height = where(_differ(words, pairs, k), height + pair_weights[k], height)
+                height = where(_differ(words, 0, pairs, k), height + pair_weights[k], height)
             store(heights, 0, height)
         for i in range(start, stop):
             second = u64((heights[u64(i - start + skipped)] > 0) == (plain_height > 0))
