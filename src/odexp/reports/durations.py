@@ -26,7 +26,7 @@ _MEASURED = {
     },
     "paper": _UNTRAINED
     | {
-        "structured_forest": (14.2, 0.023),
+        "structured_forest": (5.4, 0.023),
         "forest_contour": (46.6, 0.035),
         "lfsa": (1.7, 0.009),
         "raw_pixels": (0.03, 0.001),
