@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # MLflow and ONNX Runtime report usage unless told otherwise before their import.
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
