@@ -305,3 +305,11 @@ def test_the_table_compiles_and_fits_the_page(compare, add, tmp_path, n_methods,
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
     assert done.returncode == 0, done.stdout
     assert not re.findall(r".*(?:Overfull|too large).*", done.stdout)
+
+
+def test_the_raters_agreement_is_given_only_for_the_sources_that_have_raters(compare, add):
+    sources = ["drions"] * 6 + ["idrid"] * 6
+    add("a", aol=BASE, raters_dice=[0.9] * 6 + [np.nan] * 6, source=sources, tags={"protocol": "leave_dataset_out"})
+    assert [note for note in compare().notes if "raters" in note] == [
+        "On drions, the raters agree with one another at a Dice of 0.900."
+    ]

@@ -194,7 +194,8 @@ def _cautions(methods: Sequence[Method], test_sets: Sequence[TestSet], columns: 
         notes.append(f"For scores without {tables.SEEN}, --unseen-only leaves those photographs out for every method.")
     notes += tables.unknown_training(methods)
     for column in columns:
-        if len(agreement := column.test_set.by_photograph(f"raters_{column.metric.name}")):
+        agreement = column.test_set.by_photograph(f"raters_{column.metric.name}")
+        if not agreement.empty:
             ceiling = f"{column.metric.label} of {agreement.iloc[:, 0].mean():.3f}"
             notes.append(f"On {column.test_set.name}, the raters agree with one another at a {ceiling}.")
     if any(len(alike) > 1 for alike in grouped(methods, lambda method: (method.detector, *method.remarks))):
