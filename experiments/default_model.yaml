@@ -20,6 +20,7 @@ detector:
   finder_steps: 10000
   teacher_steps: 5000
   outliner_steps: 28000
+  closing_steps: 2500
   encoder: timm/resnet18.a1_in1k
   other_schools: [drishti]
   disc_widths: {refuge_validation: 1.035}

@@ -4,6 +4,7 @@ start_from: null  # shipped, a run or a file: fine-tune that model, with its wid
 finder_steps: ${budget.network_steps}
 outliner_steps: ${budget.network_steps}  # 0 leaves the outliner out
 teacher_steps: ${budget.network_steps}
+closing_steps: 0                         # further steps in which most crops keep their own camera's look
 finder_widths: [16, 32, 48, 64, 96]      # channels at each level
 outliner_widths: [16, 48, 64, 96, 128]
 encoder: null      # a pretrained ResNet-18 such as timm/resnet18.a1_in1k, for teachers that add missing labels

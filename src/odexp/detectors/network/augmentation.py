@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+OWN_CAMERA_SHARE = 0.3
+
 
 def smooth_noise(rng: Generator, side: int, cells: int, channels: int = 1) -> np.ndarray:
     """Return (side, side, channels) noise of about unit deviation that varies over 1 / `cells` of the side."""
@@ -11,9 +13,9 @@ def smooth_noise(rng: Generator, side: int, cells: int, channels: int = 1) -> np
     return cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC).reshape(side, side, channels)
 
 
-def keeps_its_camera(rng: Generator) -> bool:
+def keeps_its_camera(rng: Generator, share: float = OWN_CAMERA_SHARE) -> bool:
     """Draw whether an example stays nearly as it was taken, so that real cameras are not lost among invented ones."""
-    return rng.random() < 0.3
+    return rng.random() < share
 
 
 def restyle(rgb: np.ndarray, rng: Generator, mildly: bool) -> np.ndarray:

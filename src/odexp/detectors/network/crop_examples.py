@@ -10,7 +10,13 @@ from numpy.random import Generator
 from odexp.core.parallel import thread_map
 from odexp.datasets.sample import Sample
 from odexp.detectors.network import inputs
-from odexp.detectors.network.augmentation import add_lesions, generated_picture, keeps_its_camera, restyle
+from odexp.detectors.network.augmentation import (
+    OWN_CAMERA_SHARE,
+    add_lesions,
+    generated_picture,
+    keeps_its_camera,
+    restyle,
+)
 from odexp.detectors.network.damage import clarity, spoil
 from odexp.detectors.network.editing import edit
 from odexp.detectors.network.scenes import SURROUND_RADII, Pose, Scene, chances_by_source, surround_of
@@ -36,6 +42,8 @@ class Lessons:
     """How much wider than the others some sources draw. That is undone in examples that look like another camera's."""
     teachers_cups: Sequence[int] = ()
     """The indices of the samples whose cup a teacher drew, and no expert."""
+    own_camera_share: float = OWN_CAMERA_SHARE
+    """The share of the examples that look nearly as they were taken."""
 
 
 class CropExamples:
@@ -52,11 +60,11 @@ class CropExamples:
         self.chances = chances_by_source(self.outlined, weights)
         self.scenes = thread_map(Scene.of, samples[:: max(1, len(samples) // 300)])
         self.cup_planes = {source: len(inputs.CropMap) + index for index, source in enumerate(lessons.other_schools)}
-        self.disc_widths = lessons.disc_widths
+        self.disc_widths, self.own_camera_share = lessons.disc_widths, lessons.own_camera_share
 
     def draw(self, rng: Generator) -> dict[str, np.ndarray]:
         """Return one example. Its `known` says whether it has a disc and a cup, and `flaw` is -1 if it is undamaged."""
-        side, is_own_camera = inputs.CROP_SIDE, keeps_its_camera(rng)
+        side, is_own_camera = inputs.CROP_SIDE, keeps_its_camera(rng, self.own_camera_share)
         if rng.random() < 0.06:
             distances = np.zeros((side // inputs.CROP_STRIDE,) * 2 + (2,), np.float32)
             rgb = restyle(self._without_disc(rng), rng, is_own_camera)

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 Widths = Annotated[Sequence[Annotated[int, Ge(4)]], Len(3, 5)]
 Probability = Annotated[float, Ge(0), Le(1)]
 
+_CLOSING_OWN_CAMERA_SHARE = 0.75
+
 
 def _upgrade_from_0_1(state: dict[str, Any]) -> None:
     """Keep an older model's answers. With no architecture it looks once, and with no error scale it grades nothing."""
@@ -40,7 +42,7 @@ def _upgrade_from_0_1(state: dict[str, Any]) -> None:
 
 
 def _upgrade_from_0_2(state: dict[str, Any]) -> None:
-    state |= {"teacher_steps": state["outliner_steps"] or 1, "disc_widths": {}}
+    state |= {"teacher_steps": state["outliner_steps"] or 1, "closing_steps": 0, "disc_widths": {}}
     if state.get("architecture_"):
         state["architecture_"]["outliner_inputs"] = 3
 
@@ -59,6 +61,8 @@ class Network(Detector):
         labels or it misses one of their discs.
     finder_steps, outliner_steps, teacher_steps : int
         The number of batches that each network is trained on. With no outliner steps there is no outliner.
+    closing_steps : int
+        Further batches for the outliner, at a slow rate, in which most crops keep their own camera's look.
     finder_widths, outliner_widths : sequence of int
         The channels at each level of the U-Nets.
     encoder : str or None
@@ -103,6 +107,7 @@ class Network(Detector):
     finder_steps: Count = 300
     outliner_steps: Annotated[int, Ge(0)] = 300
     teacher_steps: Count = 300
+    closing_steps: Annotated[int, Ge(0)] = 0
     finder_widths: Widths = (16, 32, 48, 64, 96)
     outliner_widths: Widths = (16, 48, 64, 96, 128)
     encoder: str | None = None
@@ -166,6 +171,11 @@ class Network(Detector):
             outliner, curves["outliner_loss"] = train_outliner(
                 lessons, self._regimen(self.outliner_steps), *design, earlier
             )
+            if self.closing_steps:
+                as_taken = replace(lessons, own_camera_share=_CLOSING_OWN_CAMERA_SHARE)
+                outliner, curves["closing_loss"] = train_outliner(
+                    as_taken, self._regimen(self.closing_steps), *design, outliner
+                )
             outliners = [outliner]
             if held_out and (measured := error_scale(held_out, finder, outliners)):
                 curves["error_scale"] = scale = measured
