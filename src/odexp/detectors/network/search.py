@@ -61,6 +61,13 @@ class Sighting:
         return shapes.centroid(self.outline.disc)
 
     @property
+    def radius(self) -> float:
+        """The outline's radius, or else the finder's rougher one."""
+        if self.outline is None or self.outline.disc is None:
+            return self.spot.radius
+        return shapes.equivalent_radius(self.outline.disc)
+
+    @property
     def fovea(self) -> Point | None:
         """The fovea's place, or None if it is probably out of view."""
         (spot,) = inference.spots(self.maps, FieldMap.FOVEA, 1)
@@ -96,7 +103,7 @@ class Search:
         for maps in surveys[:4]:
             if _disc_belief(maps) > 0.25 and (found := self._examine(maps)).presence > _SURE:
                 # Many tiles give many chances of a false disc, so it must be clear, or be found in a wider look too.
-                wider = self._survey(self.field, found.centre, _FIELD_RADII * found.spot.radius)
+                wider = self._survey(self.field, found.centre, _FIELD_RADII * found.radius)
                 quality = found.outline.quality if found.outline else None
                 if _disc_belief(wider) > 0.5 or (quality and quality.clarity > 0.7):
                     agreed.append(replace(found, maps=wider))
@@ -135,7 +142,7 @@ class Search:
         sightings = [Sighting(maps, spot, self._outline(spot, spot.point, spot.radius)) for spot in rivals]
         found = max(sightings, key=lambda sighting: sighting.presence)
         if found.outline and found.outline.disc is not None:
-            spot, centre, radius = found.spot, found.centre, shapes.equivalent_radius(found.outline.disc)
+            spot, centre, radius = found.spot, found.centre, found.radius
             if max(math.dist(centre, spot.point), abs(radius - spot.radius)) > _WELL_PLACED * radius:
                 return replace(found, outline=self._outline(spot, centre, max(radius, spot.radius / 2)))
         return found
