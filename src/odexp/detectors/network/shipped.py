@@ -8,7 +8,7 @@ from odexp.core import storage
 from odexp.detectors.base import Detector
 
 MODEL_FILE = Path(__file__).with_name("default.odexp")
-MODEL_SHA256 = "7b8486a25bda467dfad1497d5fa2ea3ca760769eb59db1fe3c0a01e7ace0c742"
+MODEL_SHA256 = "c86961ae9a5c5cc1675a5d622d1d5b4300f5b0877e821b8f8f1a8437e0b65747"
 """The file's digest. As it is part of the code, new weights change the keys of the work that used the old ones."""
 
 
