@@ -27,8 +27,8 @@ def test_they_agree_with_medpy_with_holes_specks_and_the_photographs_edge(found,
         marked[y : y + 4, x : x + 4] ^= True
     scores = score(Detection.from_mask(marked), labels, SIZE)
     directed = directed_distances(marked, actual), directed_distances(actual, marked)
-    assert scores["hd95"] == pytest.approx(max(np.percentile(distances, 95) for distances in directed))
-    assert scores["assd"] == pytest.approx(binary.assd(marked, actual))
+    assert scores["hd95"] == max(np.percentile(distances, 95) for distances in directed)
+    assert scores["assd"] == pytest.approx(binary.assd(marked, actual), rel=1e-12)
     assert scores["nsd"] == pytest.approx(np.mean(np.concatenate(directed) <= max(0.05 * labels.radius, 1)))
 
 

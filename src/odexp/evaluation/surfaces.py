@@ -32,11 +32,15 @@ def surface_scores(found: np.ndarray, truth: np.ndarray, disc_radius: float, siz
 
 
 def _edge(inside: np.ndarray) -> np.ndarray:
-    """Mark the pixels of a region that have one of their four neighbours outside it, or outside the array."""
-    interior = cv2.erode(inside.view(np.uint8), _NEIGHBOURS, borderType=cv2.BORDER_CONSTANT, borderValue=0)
-    return inside & ~interior.view(bool)
+    """List the pixels of a region that have one of their four neighbours outside it, or outside the array."""
+    region = inside.view(np.uint8)
+    interior = cv2.erode(region, _NEIGHBOURS, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+    return cv2.findNonZero(region ^ interior).reshape(-1, 2)
 
 
 def _distances(edge: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Return the distance from each pixel of an edge to the nearest pixel of the other."""
-    return cv2.distanceTransform((~other).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[edge].astype(float)
+    from scipy.spatial import KDTree
+
+    # OpenCV's distance transform is not exact, and its last digits change from one process to the next.
+    return KDTree(other).query(edge)[0]
