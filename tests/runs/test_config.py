@@ -17,7 +17,11 @@ from odexp.runs.job import run_job
 from odexp.runs.planning.planner import Planner, caveats
 from tests.support import PROJECT, SMALL, planned
 
-NEEDS = {"folder": {"dataset.path": "."}, "cross_dataset": {"protocol.test": "idrid"}}
+NEEDS = {
+    "folder": {"dataset.path": "."},
+    "cross_dataset": {"protocol.test": "idrid"},
+    "torch": {"detector.module._target_": "torch.nn.Identity"},
+}
 PICKY = """
 import enum, pathlib, numpy as np, odexp
 from odexp.imaging.shapes import circle
@@ -107,6 +111,14 @@ def test_experiments_in_hydras_usual_layout_work(folder):
     folder.write("experiments/hydras.yaml", "hydra: {sweeper: {params: {seed: '1,2'}}}")
     with pytest.raises(OdexpError, match="under sweep:"):
         plan("+experiment=hydras")
+
+
+def test_an_experiment_takes_nothing_from_an_earlier_one_of_its_name(folder):
+    folder.write("experiments/moved.yaml", "seed: 5")
+    assert [cell.config.seed for cell in plan("+experiment=moved").cells] == [5]
+    (folder.path / "experiments/moved.yaml").unlink()
+    folder.write("conf/experiment/moved.yaml", "# @package _global_\nrefit: true")
+    assert [cell.config.seed for cell in plan("+experiment=moved").cells] == [0]
 
 
 def test_a_dataset_loads_inside_the_callers_own_hydra(folder):

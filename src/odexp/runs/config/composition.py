@@ -90,8 +90,10 @@ class Composer:
             raise SettingError(f"{files[experiment]}: {error}") from error
         if not isinstance(node, DictConfig):
             raise SettingError(f"{files[experiment]}: expected keys and values, found a list")
-        if files[experiment].parent.name == "experiments":  # Hydra finds those in conf/experiment by itself.
+        if files[experiment].parent.name == "experiments":
             ConfigStore.instance().store(experiment, node, group="experiment", package="_global_")
+        else:  # Hydra finds a file in conf/experiment by itself, but would merge it with a namesake stored earlier.
+            ConfigStore.instance().repo.get("experiment", {}).pop(f"{experiment}.yaml", None)
         for entry in node.get("defaults", []):
             if isinstance(entry, str) and entry in files and entry != experiment:
                 self._register(entry)
