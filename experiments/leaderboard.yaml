@@ -1,4 +1,4 @@
-# Every detector on the same folds of one dataset, with intervals and paired tests. See docs/report.md.
+# Every detector on the same folds of one dataset, with intervals and paired tests. See docs/compare.md.
 leaderboard: true
 timed_photographs: 10
 
@@ -17,4 +17,4 @@ sweep:
   # These neither learn nor draw random numbers, so another seed would only repeat their answers.
   unseeded:
     grids:
-      - detector: [aquino_circle, aquino_ellipse, walter, lowell, second_expert]
+      - detector: [aquino_circle, aquino_ellipse, walter, lowell, pretrained, second_expert]

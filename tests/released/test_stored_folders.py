@@ -57,6 +57,7 @@ def test_the_report_has_the_same_figures(released):
         if name.endswith(".csv"):
             old, new = (pd.read_csv(released.path / side / name) for side in ("report", "again"))
             old, new = (table[table["source"] == "measured"] for table in (old, new))
+            old = old.rename(columns={"p, photos": "p, patients"})  # The changelog gives this step.
             numbers = old.select_dtypes("number").dropna(axis="columns", how="all")
             pd.testing.assert_frame_equal(new[numbers.columns], numbers, check_dtype=False, obj=name)
 

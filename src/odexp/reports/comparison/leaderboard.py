@@ -11,7 +11,7 @@ from odexp.reports.selection import Query, RunSet, departure_from_defaults
 from odexp.runs.archive import StoredRun
 
 _SEEDED = ("structured_forest", "forest_contour", "lfsa", "raw_pixels", "morales")
-_UNSEEDED = dict.fromkeys(("aquino_circle", "aquino_ellipse", "walter", "lowell", "second_expert"), 1)
+_UNSEEDED = dict.fromkeys(("aquino_circle", "aquino_ellipse", "walter", "lowell", "pretrained", "second_expert"), 1)
 EXPERIMENT = Experiment(
     "leaderboard",
     dict.fromkeys(_SEEDED, 3) | {"network": 3} | _UNSEEDED,
