@@ -293,11 +293,14 @@ def _race(channels: np.ndarray, patches: np.ndarray, n_first: int, features: np.
     few_first, few_second = min(n_first, most), min(n_second, most)
     first_weight, second_weight = n_first / few_first, n_second / few_second
     values = np.zeros((few_first + few_second, N_LANES), np.int16)
+    chosen = np.empty(len(values), np.uint64)
     for row in range(len(values)):
         place = (row + 0.5) * first_weight if row < few_first else n_first + (row - few_first + 0.5) * second_weight
-        patch = patches[u64(place)]
-        for k in range(len(features)):
-            values[row, k] = _feature(channels, patch, features[k, 0], features[k, 1])
+        chosen[row] = patches[u64(place)]
+    for k in range(len(features)):  # With the patches in the inner loop, more reads wait for the memory at once.
+        a, b = features[k, 0], features[k, 1]
+        for row in range(len(values)):
+            values[row, k] = _feature(channels, chosen[row], a, b)
     low = high = load(values, 0)
     for row in range(len(values)):
         value = load(values, row)
@@ -381,10 +384,11 @@ def best_split(
 @_inner
 def _partition(channels: np.ndarray, patches: np.ndarray, a: int, b: int, threshold: int, spare: np.ndarray) -> int:
     """Move the patches whose feature is at most the threshold to the front, keeping their order, and count them."""
+    for i in range(len(patches)):
+        spare[i] = _feature(channels, patches[i], a, b) > threshold
     n_left, n_right = u64(0), u64(0)
     for i in range(len(patches)):
-        patch = patches[i]
-        right = u64(_feature(channels, patch, a, b) > threshold)
+        patch, right = patches[i], spare[i]
         patches[n_left] = spare[n_right] = patch
         n_left, n_right = n_left + (right ^ u64(1)), n_right + right
     for i in range(np.int64(n_right)):

@@ -62,12 +62,15 @@ def labelled_crops(cropper: Cropper, sample: Sample) -> LabelledCrops:
 
 def edge_pixels(masks: np.ndarray) -> np.ndarray:
     """Mark the pixels of (..., height, width) masks that have a side neighbour in the other region."""
-    edges = np.zeros(masks.shape, bool)
-    for first, second in ((np.s_[..., 1:], np.s_[..., :-1]), (np.s_[..., 1:, :], np.s_[..., :-1, :])):
-        differ = masks[first] != masks[second]
-        edges[first] |= differ
-        edges[second] |= differ
-    return edges
+    height, width = masks.shape[-2:]
+    pixels = masks.reshape(-1, height * width)  # NumPy is slow on rows as short as a label's.
+    across = (pixels[:, 1:] != pixels[:, :-1]) & (np.arange(1, height * width) % width > 0)
+    down = pixels[:, width:] != pixels[:, :-width]
+    edges = np.zeros(pixels.shape, bool)
+    for differ, step in ((across, 1), (down, width)):
+        edges[:, step:] |= differ
+        edges[:, :-step] |= differ
+    return edges.reshape(masks.shape)
 
 
 class TrainingSet:
