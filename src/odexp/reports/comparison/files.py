@@ -94,14 +94,15 @@ class ComparisonWriter:
         comparison, sections = self.comparison, []
         runs = [run for test_set in comparison.test_sets for run in test_set.runs]
         cautions = ["The runs include SYNTHETIC data."] if any(map(is_synthetic, runs)) else []
-        if comparison.scores["seen"].any():
-            cautions.append(f"{tables.SEEN} The model was trained on some of these photographs.")
         if len(comparison.methods) > len(COLOURS):
             cautions.append("Where the methods are too many, the best are shown.")
         origin = [Subtable("measured", one.name, tables.facts(one), []) for one in comparison.test_sets]
         for name, title, legend, draw in _FIGURES:
             if figure := draw(comparison):
-                png, pdf = figures.as_png_and_pdf(figure, [" ".join([legend, *cautions])])
+                caption = [legend, *cautions]
+                if name != "learning" and comparison.scores["seen"].any():
+                    caption.append(f"{tables.SEEN} The model was trained on some of these photographs.")
+                png, pdf = figures.as_png_and_pdf(figure, [" ".join(caption)])
                 files = [self._add(f"{name}.png", png), self._add(f"{name}.pdf", pdf)]
                 picture = embedded(png) if self.standalone else files[0]
                 sections.append(Section(self.prefix + name, title, "", origin, picture, files))
