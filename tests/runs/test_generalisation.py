@@ -66,6 +66,9 @@ def test_one_run_scores_each_member_and_names_the_patients(clinics):
         assert run.data.metrics[f"dice/{source}"] == pytest.approx(dice) and f"On {source}: Dice {dice:.4f}" in output
     groups = rows["image"].str[-5].groupby(rows["patient"]).agg("".join)
     assert sorted(group for group in groups if len(group) > 1) == ["09", "34"] and run.data.metrics["n_seen"] == 0
+    # The mixture itself lacks this photograph, which is in a member's test split.
+    output = clinics.run("compare", run.info.run_id, "--examples", "9.jpg", "--out", "paper")
+    assert "No examples" not in output and (clinics.path / "paper/examples.pdf").exists()
 
 
 def test_a_members_own_settings_apply_in_a_sweep(clinics):

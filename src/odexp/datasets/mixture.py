@@ -35,10 +35,11 @@ def load(
                 break
             validation |= groups == group
 
+    n_copies = np.sum(~usable & ~is_test)
     return Dataset(
         name="mixture",
         samples=tuple(replace(samples[i], split="test" if validation[i] else "train") for i in np.flatnonzero(usable)),
         synthetic=any(member.synthetic for member in members.values()),
-        notes=(f"{np.sum(~usable & ~is_test)} training photographs are left out as copies of test photographs.",),
+        notes=(f"{n_copies} training photographs are left out as copies of test photographs.",) if n_copies else (),
         members=members,
     )

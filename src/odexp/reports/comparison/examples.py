@@ -128,9 +128,10 @@ def _samples(test_set: TestSet, digests: Sequence[str], loaded: dict[str, Datase
     """Load some photographs of a test set, from where its newest run found them."""
     entry = max((entry for own in test_set.entries.values() for entry in own), key=lambda entry: entry.run.started)
     dataset, images = entry.run.held_out_dataset().build(loaded), _images(test_set)
+    samples = dataset.members.get(entry.dataset, dataset).samples  # A mixture itself lacks its members' test splits.
     found = {}
     for digest in digests:
-        named = [sample for sample in dataset.samples if sample.name.endswith(PurePosixPath(images[digest]).name)]
+        named = [sample for sample in samples if sample.name.endswith(PurePosixPath(images[digest]).name)]
         same = [s for s in named if s.photograph.fingerprint == digest and _has_labels(entry, s, dataset)]
         if not same and dataset.synthetic and len(named) == 1:
             same = named  # Its digest changes with any edit to the code, but the run's settings draw it again.
