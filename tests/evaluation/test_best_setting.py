@@ -41,3 +41,10 @@ def test_a_patients_second_photograph_of_the_same_score_adds_no_certainty():
     scores = best_first(np.random.default_rng(3).normal(np.linspace(0.7, 0.8, 6), 0.15, (30, 6)))
     once, twice = best_setting(scores), best_setting(np.repeat(scores, 2, axis=0), patients=np.arange(60) // 2)
     assert twice.interval == pytest.approx(once.interval) and twice.is_tied.tolist() == once.is_tied.tolist()
+
+
+def test_the_correction_weighs_photographs_as_the_winners_own_score_does():
+    hits = np.arange(200) >= 20
+    times_held_out = np.where(hits, 1, 4)
+    best = best_setting(np.column_stack([hits, np.zeros(200)]), weights=times_held_out)
+    assert best.corrected == pytest.approx(np.average(hits, weights=times_held_out), abs=0.01)

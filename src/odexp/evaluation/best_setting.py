@@ -21,15 +21,21 @@ class BestSetting:
     """For each setting, whether it can't be told from the first."""
 
 
-def best_setting(scores: np.ndarray, sign: int = 1, patients: ArrayLike | None = None) -> BestSetting:
+def best_setting(
+    scores: np.ndarray, sign: int = 1, patients: ArrayLike | None = None, weights: ArrayLike = 1
+) -> BestSetting:
     """Correct the winner's score for the choice, and find the settings that may be as good.
 
     `scores` has a row for each photograph and a column for each setting, with the winner's first.
     `sign` is 1 if higher is better, and -1 if lower is. `patients` names each row's, and by default they all differ.
+    `weights` says how often each row counts in the winner's own score.
     The correction is the bootstrap of Tsamardinos, Greasidou and Borboudakis (2018): each resample of the patients
     chooses a winner, which the patients that it left out then score.
     """
-    sums, sizes = patient_totals(scores, np.arange(len(scores)) if patients is None else patients)
+    patients = np.arange(len(scores)) if patients is None else patients
+    weights = np.broadcast_to(weights, len(scores))
+    sums, _ = patient_totals(scores * weights[:, None], patients)
+    sizes, _ = patient_totals(weights, patients)
     count, rng = len(sizes), np.random.default_rng(0)
     if count < 2:
         return BestSetting(np.nan, (np.nan, np.nan), np.ones(scores.shape[1], bool))

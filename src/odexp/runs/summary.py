@@ -145,4 +145,6 @@ def _ranking(title: str, metric: str, settings: list[list[StoredRun]]) -> Rankin
     scores = pd.concat({index: pd.concat(run.per_image for run in runs) for index, runs in enumerate(settings)})
     by_photograph = scores.groupby(["photograph", scores.index.get_level_values(0)])[metric].mean().unstack().dropna()
     patients = patients_of(by_photograph.index, settings[0])
-    return Ranking(title, metric, pd.DataFrame(rows), best_setting(by_photograph.to_numpy(), sign, patients))
+    times_held_out = scores.loc[0, "photograph"].value_counts()[by_photograph.index]
+    best = best_setting(by_photograph.to_numpy(), sign, patients, times_held_out)
+    return Ranking(title, metric, pd.DataFrame(rows), best)
