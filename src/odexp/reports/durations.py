@@ -14,7 +14,7 @@ _UNTRAINED = {
     "aquino_circle": (0.0, 0.009),
     "aquino_ellipse": (0.0, 0.015),
     "lowell": (0.0, 0.014),
-    "pretrained": (0.0, 0.012),
+    "pretrained": (0.0, 0.017),
     "second_expert": (0.0, 0.001),
 }
 _MEASURED = {
@@ -27,8 +27,8 @@ _MEASURED = {
     },
     "paper": _UNTRAINED
     | {
-        "structured_forest": (4.8, 0.023),
-        "forest_contour": (15.8, 0.032),
+        "structured_forest": (5.7, 0.025),
+        "forest_contour": (16.3, 0.021),
         "lfsa": (1.7, 0.009),
         "raw_pixels": (0.03, 0.001),
     },

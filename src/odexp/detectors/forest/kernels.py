@@ -384,7 +384,7 @@ def best_split(
 @_inner
 def _partition(channels: np.ndarray, patches: np.ndarray, a: int, b: int, threshold: int, spare: np.ndarray) -> int:
     """Move the patches whose feature is at most the threshold to the front, keeping their order, and count them."""
-    for i in range(len(patches)):
+    for i in range(len(patches)):  # In a loop of their own, the reads don't wait for the moves.
         spare[i] = _feature(channels, patches[i], a, b) > threshold
     n_left, n_right = u64(0), u64(0)
     for i in range(len(patches)):
